@@ -1,0 +1,1 @@
+//! Cuprite's JNI entry points.

@@ -1,0 +1,1 @@
+//! Buffers, queues, requests and programs on any device.
