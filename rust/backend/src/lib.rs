@@ -4,6 +4,7 @@
 //! checked every address, size and argument, and to keep memory alive while a stream uses it.
 
 mod commands;
+pub mod compile;
 mod device;
 mod error;
 mod module;

@@ -1,0 +1,111 @@
+//! Turning CUDA C++ into an image for [`crate::Backend::load`]. Needs no device.
+
+use std::path::PathBuf;
+
+use crate::Result;
+
+pub trait Toolchain: Send + Sync {
+    /// Everything that affects the output but is not in the request or the files it includes:
+    /// the compiler's version, its fixed flags, the target and any built-in prelude.
+    fn identity(&self) -> String;
+
+    /// Compiles every non-template kernel in `source`, and the `instances` (such as
+    /// `sum<float,256>`) besides. A failure holds the log, with the user's line numbers.
+    fn compile(&self, source: &Source, instances: &[String]) -> Result<Compiled>;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    /// The file name that messages show.
+    pub name: String,
+    pub text: String,
+    pub defines: Vec<(String, String)>,
+    pub include_paths: Vec<PathBuf>,
+    /// Include names with their text. Cuprite's own headers arrive this way too.
+    pub headers: Vec<(String, String)>,
+    pub fast_math: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    pub image: Vec<u8>,
+    pub kernels: Vec<KernelEntry>,
+    pub variables: Vec<VariableEntry>,
+    /// The files on disk that the source included.
+    pub dependencies: Vec<PathBuf>,
+    /// The compiler's warnings.
+    pub log: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct KernelEntry {
+    /// `saxpy` or `ns::k`; for an instance, exactly the text that was asked for.
+    pub name: String,
+    /// What to pass to [`crate::Module::function`].
+    pub symbol: String,
+    pub parameters: Vec<Parameter>,
+}
+
+#[derive(Clone, Debug)]
+pub struct VariableEntry {
+    pub name: String,
+    /// What to pass to [`crate::Module::variable`].
+    pub symbol: String,
+}
+
+/// Parameters lie in the parameter block in order, each at the next multiple of its alignment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    pub kind: ParameterKind,
+    pub bytes: u32,
+    pub alignment: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParameterKind {
+    /// An enum counts as its underlying type.
+    Scalar(Scalar),
+    Pointer {
+        target: Pointee,
+        writable: bool,
+    },
+    /// Passed by value, vector types included.
+    Struct,
+    /// From an image that tells only the size.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pointee {
+    Scalar(Scalar),
+    /// `float4` and its like.
+    Vector {
+        lane: Scalar,
+        lanes: u8,
+        alignment: u32,
+    },
+    /// Any other complete type, pointers included.
+    Struct {
+        bytes: u32,
+        alignment: u32,
+    },
+    /// `void`, or an incomplete type.
+    Any,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    Bool,
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    Half,
+    BFloat16,
+    F32,
+    F64,
+}
