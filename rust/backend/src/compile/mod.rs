@@ -1,6 +1,10 @@
 //! Turning CUDA C++ into an image for [`crate::Backend::load`]. Needs no device.
 
+pub mod signature;
+
 use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
@@ -10,11 +14,11 @@ pub trait Toolchain: Send + Sync {
     fn identity(&self) -> String;
 
     /// Compiles every non-template kernel in `source`, and the `instances` (such as
-    /// `sum<float,256>`) besides. A failure holds the log, with the user's line numbers.
+    /// `sum<float,256>`) besides. The runtime has checked the names and defines. A failure holds the log, with the user's line numbers.
     fn compile(&self, source: &Source, instances: &[String]) -> Result<Compiled>;
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Source {
     /// The file name that messages show.
     pub name: String,
@@ -26,18 +30,17 @@ pub struct Source {
     pub fast_math: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Compiled {
     pub image: Vec<u8>,
     pub kernels: Vec<KernelEntry>,
+    /// Every variable of which a loaded image has its own copy, `static` ones included.
     pub variables: Vec<VariableEntry>,
-    /// The files on disk that the source included.
-    pub dependencies: Vec<PathBuf>,
     /// The compiler's warnings.
     pub log: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KernelEntry {
     /// `saxpy` or `ns::k`; for an instance, exactly the text that was asked for.
     pub name: String,
@@ -46,22 +49,24 @@ pub struct KernelEntry {
     pub parameters: Vec<Parameter>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct VariableEntry {
     pub name: String,
     /// What to pass to [`crate::Module::variable`].
     pub symbol: String,
+    /// False only if it is known to be `const`, so that copies of it cannot come to differ.
+    pub writable: bool,
 }
 
 /// Parameters lie in the parameter block in order, each at the next multiple of its alignment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Parameter {
     pub kind: ParameterKind,
     pub bytes: u32,
     pub alignment: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ParameterKind {
     /// An enum counts as its underlying type.
     Scalar(Scalar),
@@ -75,7 +80,7 @@ pub enum ParameterKind {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Pointee {
     Scalar(Scalar),
     /// `float4` and its like.
@@ -93,7 +98,7 @@ pub enum Pointee {
     Any,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scalar {
     Bool,
     I8,
