@@ -1,0 +1,16 @@
+package dev.cuprite;
+
+import org.jspecify.annotations.Nullable;
+
+/** A failure of a device, a compiler or the machine, as opposed to a misuse of the API. */
+public class CupriteException extends RuntimeException {
+  /** Creates an exception whose message says what failed and what to do. */
+  public CupriteException(String message) {
+    super(message);
+  }
+
+  /** Creates an exception with the failure that led to it. */
+  public CupriteException(String message, @Nullable Throwable cause) {
+    super(message, cause);
+  }
+}
