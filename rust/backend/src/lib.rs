@@ -5,9 +5,11 @@
 
 mod commands;
 pub mod compile;
+pub mod cuda;
 mod device;
 mod error;
 mod module;
+pub mod platform;
 
 pub use commands::{Commands, Extent, Grid, Launch, Op};
 pub use device::{

@@ -1,0 +1,78 @@
+//! The CUDA backend.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::context::Context;
+use super::graph::Graph;
+use super::memory::{Pinned, Pool};
+use super::module::CudaModule;
+use super::stream::CudaStream;
+use crate::{
+    Backend, Commands, DeviceInfo, Error, Memory, MemoryInfo, Module, Result, Stream, error,
+};
+
+struct Cuda {
+    info: DeviceInfo,
+    context: &'static Context,
+    pool: Arc<Pool>,
+}
+
+/// Opens a GPU, with a pool of its own.
+pub fn open(ordinal: u32) -> Result<Arc<dyn Backend>> {
+    let gpus = super::gpus()?;
+    let count = gpus.len();
+    let gpu = gpus.into_iter().nth(ordinal as usize).ok_or_else(|| {
+        error!(NoDevice, "there is no GPU {ordinal}: the driver sees {count}, numbered from 0")
+    })?;
+    let context = Context::primary(ordinal)?;
+    if let Some(fault) = context.fault() {
+        return Err(fault);
+    }
+    Ok(Arc::new(Cuda { info: gpu.info, context, pool: Arc::new(Pool::new(context, ordinal)?) }))
+}
+
+impl Backend for Cuda {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn allocate(&self, bytes: u64, zeroed: bool) -> Result<Box<dyn Memory>> {
+        self.pool.allocate(bytes, zeroed)
+    }
+
+    fn allocate_pinned(&self, bytes: u64) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Pinned::new(self.context, bytes)?))
+    }
+
+    fn trim(&self) -> Result<()> {
+        self.pool.trim()
+    }
+
+    fn memory_info(&self) -> Result<MemoryInfo> {
+        self.pool.info()
+    }
+
+    fn new_stream(&self, timed: bool) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(CudaStream::new(self.pool.clone(), timed)?))
+    }
+
+    fn load(&self, image: &[u8]) -> Result<Arc<dyn Module>> {
+        let shared_bytes = self.info.limits.shared_bytes_per_block;
+        Ok(Arc::new(CudaModule::load(self.context, image, shared_bytes)?))
+    }
+
+    fn record(&self, commands: &Commands) -> Result<Option<Arc<dyn Any + Send + Sync>>> {
+        if !Graph::suits(commands) {
+            return Ok(None);
+        }
+        Ok(Some(Arc::new(Graph::build(&self.context.enter()?, commands)?)))
+    }
+
+    fn fault(&self) -> Option<Error> {
+        self.context.fault()
+    }
+
+    /// A GPU cannot stop a kernel short of destroying the context, which is not ours alone.
+    fn shut_down(&self) {}
+}

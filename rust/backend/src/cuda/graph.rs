@@ -1,0 +1,221 @@
+//! Commands as a CUDA graph, which launches at a third of the cost of its parts.
+//!
+//! Nodes are added directly: stream capture is tied to a thread, and while it lasts some calls by
+//! other libraries in the process fail.
+
+use std::ptr;
+use std::sync::{Arc, Weak};
+
+use cudarc::driver::sys::{CUgraph, CUgraphExec, CUgraphNode, CUstream};
+
+use super::context::{Context, Current};
+use super::driver::{Handle, call};
+use super::step;
+use crate::{Commands, Function, Op, Result};
+
+/// Below this, launching a graph costs as much as launching its parts.
+const FEWEST_OPS: usize = 3;
+
+/// Shapes kept by each stream. A graph costs some 10 KiB of host and device memory a node.
+const CACHED_SHAPES: usize = 16;
+
+/// One chain of nodes.
+pub struct Graph {
+    context: &'static Context,
+    template: Handle<CUgraph>,
+    executable: Handle<CUgraphExec>,
+    nodes: Vec<Handle<CUgraphNode>>,
+}
+
+impl Graph {
+    pub fn suits(commands: &Commands) -> bool {
+        commands.ops.len() >= FEWEST_OPS && commands.ops.iter().all(|op| Shape::of(op).is_some())
+    }
+
+    /// The commands must [suit](Self::suits) a graph.
+    pub fn build(current: &Current, commands: &Commands) -> Result<Self> {
+        let (mut template, context) = (ptr::null_mut(), current.raw());
+        // SAFETY: the pointer is to a local.
+        unsafe { call!(current, cuGraphCreate(&mut template, 0)) }?;
+        let mut graph = Self {
+            context: current.context,
+            template: Handle(template),
+            executable: Handle(ptr::null_mut()),
+            nodes: Vec::with_capacity(commands.ops.len()),
+        };
+        let mut append =
+            |add: &dyn Fn(*mut CUgraphNode, *const CUgraphNode, usize) -> Result<()>| {
+                let (mut node, last) = (ptr::null_mut(), graph.nodes.last());
+                add(&mut node, last.map_or(ptr::null(), |last| &last.0), last.iter().len())?;
+                graph.nodes.push(Handle(node));
+                Ok(())
+            };
+        // SAFETY: the pointers are to locals, and nothing runs until the graph is launched.
+        unsafe {
+            for op in &commands.ops {
+                match *op {
+                    Op::Launch(ref launch) => {
+                        let mut arguments = step::argument_pointers(commands, launch);
+                        let kernel = step::kernel(launch, &mut arguments);
+                        append(&|node, last, n| {
+                            call!(
+                                current,
+                                cuGraphAddKernelNode_v2(node, template, last, n, &kernel)
+                            )
+                        })?;
+                    }
+                    Op::Copy { source, target, bytes } => {
+                        let copy = step::memcpy(source, target, bytes);
+                        append(&|node, last, n| {
+                            call!(
+                                current,
+                                cuGraphAddMemcpyNode(node, template, last, n, &copy, context)
+                            )
+                        })?;
+                    }
+                    Op::Fill { target, count, pattern, width } => {
+                        for set in step::memsets(target, count, pattern, width) {
+                            append(&|node, last, n| {
+                                call!(
+                                    current,
+                                    cuGraphAddMemsetNode(node, template, last, n, &set, context)
+                                )
+                            })?;
+                        }
+                    }
+                    _ => unreachable!("the operation has no shape, so does not suit a graph"),
+                }
+            }
+            call!(current, cuGraphInstantiateWithFlags(&mut graph.executable.0, template, 0))?;
+        }
+        Ok(graph)
+    }
+
+    /// Gives later launches the values of `commands`, which have this graph's shape.
+    fn patch(&mut self, current: &Current, commands: &Commands) -> Result<()> {
+        let (graph, context) = (self.executable.0, current.raw());
+        let mut nodes = self.nodes.iter();
+        let mut node = || nodes.next().expect("equal shapes have equal node counts").0;
+        // SAFETY: the pointers are to locals, and launches already queued are not affected.
+        commands.ops.iter().try_for_each(|op| unsafe {
+            match *op {
+                Op::Launch(ref launch) => {
+                    let mut arguments = step::argument_pointers(commands, launch);
+                    let kernel = step::kernel(launch, &mut arguments);
+                    call!(current, cuGraphExecKernelNodeSetParams_v2(graph, node(), &kernel))
+                }
+                Op::Copy { source, target, bytes } => {
+                    let copy = step::memcpy(source, target, bytes);
+                    call!(current, cuGraphExecMemcpyNodeSetParams(graph, node(), &copy, context))
+                }
+                Op::Fill { target, count, pattern, width } => {
+                    step::memsets(target, count, pattern, width).iter().try_for_each(|set| {
+                        call!(current, cuGraphExecMemsetNodeSetParams(graph, node(), set, context))
+                    })
+                }
+                _ => unreachable!("the operation has no shape, so does not suit a graph"),
+            }
+        })
+    }
+
+    /// # Safety
+    /// As for [`crate::Stream::submit`] of the commands last built or patched in.
+    pub unsafe fn launch(&self, current: &Current, stream: CUstream) -> Result<()> {
+        // SAFETY: the caller vouches for what the nodes touch.
+        unsafe { call!(current, cuGraphLaunch(self.executable.0, stream)) }
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        // SAFETY: the driver frees a graph that is still running when it finishes.
+        self.context.release(|current| unsafe {
+            if !self.executable.0.is_null() {
+                call!(current, cuGraphExecDestroy(self.executable.0))?;
+            }
+            call!(current, cuGraphDestroy(self.template.0))
+        });
+    }
+}
+
+/// The part of an operation that a patch leaves alone.
+#[derive(PartialEq, Eq)]
+enum Shape {
+    Launch(usize),
+    Copy,
+    Fill { nodes: usize, width: u8 },
+}
+
+impl Shape {
+    fn of(op: &Op) -> Option<Self> {
+        match *op {
+            Op::Launch(ref launch) if !launch.grid.cooperative => {
+                Some(Self::Launch(Arc::as_ptr(&launch.function) as usize))
+            }
+            Op::Copy { .. } => Some(Self::Copy),
+            Op::Fill { target, count, pattern, width } => Some(Self::Fill {
+                nodes: step::memsets(target, count, pattern, width).len(),
+                width,
+            }),
+            _ => None,
+        }
+    }
+}
+
+struct Entry {
+    shape: Vec<Option<Shape>>,
+    /// Keeps the addresses in `shape` from being reused, without keeping their modules loaded.
+    _functions: Vec<Weak<Function>>,
+    graph: Option<Graph>,
+    /// Times that the driver refused to build or patch the graph.
+    refusals: u32,
+}
+
+/// A stream's graphs by shape, the most recently used first.
+#[derive(Default)]
+pub struct GraphCache {
+    entries: Vec<Entry>,
+}
+
+impl GraphCache {
+    /// A graph that does what `commands` do, unless submitting them one by one is better: building
+    /// costs as much as ten plain submissions, so it waits until a shape comes a second time.
+    pub fn get(&mut self, current: &Current, commands: &Commands) -> Option<&Graph> {
+        const MOST_REFUSALS: u32 = 3;
+        if !Graph::suits(commands) {
+            return None;
+        }
+        let shape = || commands.ops.iter().map(Shape::of);
+        let matches = |entry: &Entry| {
+            entry.shape.len() == commands.ops.len()
+                && shape().zip(&entry.shape).all(|(a, b)| a == *b)
+        };
+        let Some(found) = self.entries.iter().position(matches) else {
+            let functions = commands.ops.iter().filter_map(|op| match op {
+                Op::Launch(launch) => Some(Arc::downgrade(&launch.function)),
+                _ => None,
+            });
+            let entry = Entry {
+                shape: shape().collect(),
+                _functions: functions.collect(),
+                graph: None,
+                refusals: 0,
+            };
+            self.entries.truncate(CACHED_SHAPES - 1);
+            self.entries.insert(0, entry);
+            return None;
+        };
+        self.entries[..=found].rotate_right(1);
+        let entry = &mut self.entries[0];
+        let updated = match entry.graph.take() {
+            Some(mut graph) => graph.patch(current, commands).map(|()| graph),
+            None if entry.refusals < MOST_REFUSALS => Graph::build(current, commands),
+            None => return None,
+        };
+        // The driver may refuse to move a copy or fill to another kind of memory, or to resize it.
+        entry.refusals += u32::from(updated.is_err());
+        entry.graph =
+            updated.inspect_err(|error| log::debug!("a batch runs without a graph: {error}")).ok();
+        entry.graph.as_ref()
+    }
+}

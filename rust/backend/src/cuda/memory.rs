@@ -1,0 +1,172 @@
+//! The stream-ordered pool, and pinned host memory.
+
+use std::ffi::c_void;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use cudarc::driver::sys::CUmemPool_attribute::*;
+use cudarc::driver::sys::*;
+
+use super::context::Context;
+use super::driver::{Handle, call};
+use super::janitor;
+use super::stream::OwnedStream;
+use crate::{Address, Memory, MemoryInfo, Result};
+
+/// Allocations, their zeroing and frees all go through one stream that runs nothing else, so
+/// freed memory is reused at once and nothing waits for a kernel.
+pub struct Pool {
+    pub context: &'static Context,
+    pub stream: OwnedStream,
+    raw: Handle<CUmemoryPool>,
+    last_serial: AtomicU64,
+}
+
+impl Pool {
+    pub fn new(context: &'static Context, ordinal: u32) -> Result<Self> {
+        let current = context.enter()?;
+        let stream = OwnedStream::new(&current)?;
+        let properties = CUmemPoolProps {
+            allocType: CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
+            handleTypes: CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
+            location: CUmemLocation {
+                type_: CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE,
+                id: ordinal as i32,
+            },
+            win32SecurityAttributes: ptr::null_mut(),
+            maxSize: 0,
+            usage: 0,
+            reserved: [0; _],
+        };
+        let mut raw = ptr::null_mut();
+        // SAFETY: the pointers are to locals.
+        unsafe { call!(current, cuMemPoolCreate(&mut raw, &properties)) }?;
+        let pool = Self { context, stream, raw: Handle(raw), last_serial: AtomicU64::new(0) };
+        // By default a pool gives everything back at each synchronisation.
+        // SAFETY: the attribute is a u64.
+        unsafe {
+            call!(current, cuMemPoolSetAttribute(raw, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &u64::MAX))
+        }?;
+        Ok(pool)
+    }
+
+    pub fn allocate(self: &Arc<Self>, bytes: u64, zeroed: bool) -> Result<Box<dyn Memory>> {
+        let current = self.context.enter()?;
+        let (stream, bytes, mut address) = (self.stream.raw(), bytes as usize, 0);
+        // SAFETY: the pointer is to a local, and the pool and stream are live.
+        unsafe {
+            call!(current, cuMemAllocFromPoolAsync(&mut address, bytes, self.raw.0, stream))
+        }?;
+        let mut memory = Pooled { pool: self.clone(), address, serial: 0 };
+        if zeroed {
+            // SAFETY: these bytes were just allocated on this stream.
+            unsafe { call!(current, cuMemsetD8Async(address, 0, bytes, stream)) }?;
+        }
+        memory.serial = self.last_serial.fetch_add(1, Ordering::AcqRel) + 1;
+        Ok(Box::new(memory))
+    }
+
+    /// Every allocation up to this one is already in the pool's stream.
+    pub fn last_serial(&self) -> u64 {
+        self.last_serial.load(Ordering::Acquire)
+    }
+
+    pub fn trim(&self) -> Result<()> {
+        let current = self.context.enter()?;
+        // SAFETY: the pool and stream are live.
+        unsafe {
+            // Frees count as outstanding until the host has seen them finish.
+            call!(current, cuStreamSynchronize(self.stream.raw()))?;
+            call!(current, cuMemPoolTrimTo(self.raw.0, 0))
+        }
+    }
+
+    pub fn info(&self) -> Result<MemoryInfo> {
+        let current = self.context.enter()?;
+        let (mut free, mut total, mut pooled_bytes) = (0, 0, 0);
+        let reserved = CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT;
+        // SAFETY: the pointers are to locals, and the attribute is a u64.
+        unsafe {
+            call!(current, cuMemGetInfo_v2(&mut free, &mut total))?;
+            call!(current, cuMemPoolGetAttribute(self.raw.0, reserved, &mut pooled_bytes))?;
+        }
+        Ok(MemoryInfo { free_bytes: free as u64, pooled_bytes })
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        // SAFETY: each allocation holds the pool, so all have been freed.
+        self.context.release(|current| unsafe { call!(current, cuMemPoolDestroy(self.raw.0)) });
+    }
+}
+
+struct Pooled {
+    pool: Arc<Pool>,
+    address: Address,
+    serial: u64,
+}
+
+impl Memory for Pooled {
+    fn address(&self) -> Address {
+        self.address
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        None
+    }
+
+    fn serial(&self) -> u64 {
+        self.serial
+    }
+}
+
+impl Drop for Pooled {
+    fn drop(&mut self) {
+        // SAFETY: by `Memory`'s contract only the zeroing, on this same stream, can be unfinished.
+        self.pool.context.release(|current| unsafe {
+            call!(current, cuMemFreeAsync(self.address, self.pool.stream.raw()))
+        });
+    }
+}
+
+/// With unified addressing, which every 64-bit driver has, kernels use the host's own address.
+pub struct Pinned {
+    context: &'static Context,
+    pointer: Handle<*mut c_void>,
+}
+
+impl Pinned {
+    pub fn new(context: &'static Context, bytes: u64) -> Result<Self> {
+        let current = context.enter()?;
+        let mut pointer = ptr::null_mut();
+        let flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
+        // SAFETY: the pointer is to a local, and the bytes zeroed are those just allocated.
+        unsafe {
+            call!(current, cuMemHostAlloc(&mut pointer, bytes as usize, flags))?;
+            pointer.cast::<u8>().write_bytes(0, bytes as usize);
+        }
+        Ok(Self { context, pointer: Handle(pointer) })
+    }
+}
+
+impl Memory for Pinned {
+    fn address(&self) -> Address {
+        self.pointer.0 as Address
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        NonNull::new(self.pointer.0.cast())
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        let address = self.address();
+        // SAFETY: by `Memory`'s contract nothing uses it.
+        janitor::defer(self.context, move |current| unsafe {
+            call!(current, cuMemFreeHost(address as *mut c_void))
+        });
+    }
+}

@@ -1,0 +1,16 @@
+//! NVIDIA GPUs, through the driver API alone.
+
+mod context;
+mod device;
+mod driver;
+mod gpu;
+mod graph;
+mod janitor;
+mod memory;
+mod module;
+mod step;
+mod stream;
+mod timing;
+
+pub use device::open;
+pub use gpu::{Gpu, driver_version, gpus};
