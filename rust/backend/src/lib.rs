@@ -10,6 +10,7 @@ mod device;
 mod error;
 mod module;
 pub mod platform;
+pub mod probe;
 
 pub use commands::{Commands, Extent, Grid, Launch, Op};
 pub use device::{
@@ -17,3 +18,16 @@ pub use device::{
 };
 pub use error::{Error, ErrorKind, Result};
 pub use module::{Function, FunctionAttributes, Module, Variable};
+
+/// The CPU device is not built yet.
+pub mod cpu {
+    use crate::{Result, compile::Toolchain, error};
+
+    pub fn toolchain(_checked: bool) -> Result<std::sync::Arc<dyn Toolchain>> {
+        Err(error!(NoDevice, "this build has no CPU device"))
+    }
+
+    pub fn describe() -> Result<String> {
+        Err(error!(NoDevice, "this build has no CPU device"))
+    }
+}

@@ -1,1 +1,3 @@
 //! Buffers, queues, requests and programs on any device.
+
+pub mod program;

@@ -1,5 +1,8 @@
 //! Turning CUDA C++ into an image for [`crate::Backend::load`]. Needs no device.
 
+mod architecture;
+pub mod image;
+pub mod nvrtc;
 pub mod signature;
 
 use std::path::PathBuf;
@@ -7,6 +10,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+pub use architecture::{Architecture, Platform, Version};
+
+/// The largest image that is read, also after decompression.
+pub const MAX_IMAGE_BYTES: usize = 1 << 30;
 
 pub trait Toolchain: Send + Sync {
     /// Everything that affects the output but is not in the request or the files it includes:

@@ -65,7 +65,12 @@ pub fn parameter_list(symbol: &str) -> Option<String> {
 fn render(symbol: &str, options: &DemangleOptions) -> Option<String> {
     // Without the prefix, a C name such as `f` would be read as a type.
     let parsed = Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
-    Some(parsed.demangle_with_options(options).ok()?.replace("(anonymous namespace)::", ""))
+    let text = parsed.demangle_with_options(options).ok()?.replace("(anonymous namespace)::", "");
+    // NVIDIA's compilers wrap what has internal linkage in a namespace of their own.
+    match text.strip_prefix("_INTERNAL_").and_then(|rest| rest.split_once("::")) {
+        Some((_, name)) => Some(name.to_owned()),
+        None => Some(text),
+    }
 }
 
 /// The C++ type that describes the parameters of the kernel at `address`. An object of it, built
