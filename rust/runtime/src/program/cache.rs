@@ -9,7 +9,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use cuprite_backend::compile::Compiled;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
 use super::sealed;
@@ -21,7 +22,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn get(&self, key: blake3::Hash) -> Option<Compiled> {
+    pub fn get<T: DeserializeOwned>(&self, key: blake3::Hash) -> Option<T> {
         let (mut file, mut bytes) = (File::open(self.path(key)).ok()?, Vec::new());
         file.read_to_end(&mut bytes).ok()?;
         // Eviction goes by this time. A cache that is read-only still serves.
@@ -30,7 +31,7 @@ impl Cache {
     }
 
     /// A cache that cannot be written only costs time, so that is logged and no more.
-    pub fn put(&self, key: blake3::Hash, compiled: &Compiled) {
+    pub fn put(&self, key: blake3::Hash, compiled: &impl Serialize) {
         if let Err(cause) = self.write(key, compiled).and_then(|()| self.evict()) {
             log::warn!("cannot keep compiled kernels in {}: {cause}", self.folder.display());
         }
@@ -40,7 +41,7 @@ impl Cache {
         self.folder.join(key.to_string())
     }
 
-    fn write(&self, key: blake3::Hash, compiled: &Compiled) -> io::Result<()> {
+    fn write(&self, key: blake3::Hash, compiled: &impl Serialize) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         let mut file = NamedTempFile::new_in(&self.folder)?;
         file.write_all(&sealed::seal(compiled))?;

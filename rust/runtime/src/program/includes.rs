@@ -7,7 +7,7 @@
 //! Conditions are not evaluated: every header that might be included is taken. A name that is not
 //! found is left for the compiler, which has its own headers.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -22,13 +22,14 @@ const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headers.rs
 
 const MAX_TOTAL_BYTES: usize = 128 << 20;
 
-/// None if only a preprocessor could tell what is included, as with `#include MACRO`.
-pub fn gather(source: &Source) -> Result<Option<Source>> {
+/// The source with its headers, and the files that were read. None if only a preprocessor could tell
+/// what is included, as with `#include MACRO`.
+pub fn gather(source: &Source) -> Result<Option<(Source, Vec<PathBuf>)>> {
     let users = source.headers.iter().map(|(name, text)| (&**name, &**text));
     let mut gatherer = Gatherer {
         in_memory: BUILT_IN.iter().copied().chain(users).collect(),
         folders: &source.include_paths,
-        on_disk: HashMap::new(),
+        on_disk: BTreeMap::new(),
         taken: HashSet::new(),
         pending: Vec::new(),
         bytes: 0,
@@ -40,14 +41,15 @@ pub fn gather(source: &Source) -> Result<Option<Source>> {
         let shown = header.shown.replace(['"', '\\'], "_");
         headers.push((header.name, format!("#line 1 \"{shown}\"\n{text}")));
     }
-    Ok(Some(Source {
+    let gathered = Source {
         name: source.name.clone(),
         text,
         defines: source.defines.clone(),
         include_paths: Vec::new(),
         headers,
         fast_math: source.fast_math,
-    }))
+    };
+    Ok(Some((gathered, gatherer.on_disk.into_keys().collect())))
 }
 
 pub fn with_built_ins(mut source: Source) -> Source {
@@ -73,7 +75,7 @@ struct Gatherer<'a> {
     taken: HashSet<String>,
     folders: &'a [PathBuf],
     /// The name given to each file, by its real path.
-    on_disk: HashMap<PathBuf, String>,
+    on_disk: BTreeMap<PathBuf, String>,
     pending: Vec<Header>,
     bytes: usize,
 }

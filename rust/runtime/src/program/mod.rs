@@ -12,6 +12,8 @@ mod names;
 mod package;
 mod sealed;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod unit;
 
 use std::sync::Arc;

@@ -28,7 +28,8 @@ pub fn find<'a, T>(
     })
 }
 
-/// Keeps only the spaces that part two words.
+/// Keeps only the spaces that part two words, and drops the casts with which the demangler writes
+/// `sum<256>` as `sum<(unsigned int)256>`.
 fn canonical(name: &str) -> String {
     let mut joined = String::new();
     for piece in name.trim().trim_start_matches("::").split_whitespace() {
@@ -36,6 +37,12 @@ fn canonical(name: &str) -> String {
             joined.push(' ');
         }
         joined.push_str(piece);
+    }
+    for integer in ["char", "short", "int", "long", "long long"] {
+        for sign in ["", "unsigned "] {
+            joined = joined.replace(&format!("<({sign}{integer})"), "<");
+            joined = joined.replace(&format!(",({sign}{integer})"), ",");
+        }
     }
     joined
 }

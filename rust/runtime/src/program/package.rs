@@ -1,8 +1,10 @@
 //! A program compiled ahead of time: machine code, signatures and the source, as one file.
 
+use std::path::PathBuf;
+
 use cuprite_backend::compile::image::{self, Code};
 use cuprite_backend::compile::nvrtc::NvrtcToolchain;
-use cuprite_backend::compile::{Architecture, Compiled, KernelEntry, Platform, Source};
+use cuprite_backend::compile::{Architecture, Compiled, KernelEntry, Platform, Source, Toolchain};
 use cuprite_backend::{Result, cpu, error};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -41,7 +43,7 @@ impl Package {
         }
         architectures.sort();
         architectures.dedup();
-        let images = unit.run(&instances, || images(&unit.source, &instances, &architectures))?;
+        let images = images(&unit, &instances, &architectures)?;
         let on_cpu;
         let described = match images.last() {
             Some((_, compiled)) => compiled,
@@ -85,6 +87,11 @@ impl Package {
         &self.log
     }
 
+    /// The headers that were read from disk, for a build tool to watch. Not kept in the bytes.
+    pub fn included_files(&self) -> &[PathBuf] {
+        &self.unit.files
+    }
+
     /// The cubin for exactly this architecture, or with none the PTX.
     pub fn image(&self, wanted: Option<Architecture>) -> Option<&[u8]> {
         let matches = |code: &Code| match *code {
@@ -110,14 +117,14 @@ impl Package {
 }
 
 fn images(
-    source: &Source,
+    unit: &Unit,
     instances: &[String],
     architectures: &[Architecture],
 ) -> Result<Vec<(Code, Compiled)>> {
     let build = |&architecture: &Architecture| {
         let toolchain =
             NvrtcToolchain::for_architecture(settings::nvrtc_candidates(), architecture);
-        toolchain.build(source, instances)
+        unit.cached(&toolchain.identity(), instances, || toolchain.build(&unit.source, instances))
     };
     // Collected in full, so that the error is always that of the oldest architecture.
     let builds: Vec<_> = architectures.par_iter().map(build).collect();

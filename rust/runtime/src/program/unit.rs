@@ -1,9 +1,11 @@
 //! A source that has been checked and is ready for any toolchain.
 
-use std::path::Path;
+use std::any::type_name;
+use std::path::{Path, PathBuf};
 
 use cuprite_backend::compile::{Compiled, Source, Toolchain};
 use cuprite_backend::{Error, ErrorKind, Result, error};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{includes, names, sealed, settings};
@@ -21,6 +23,9 @@ pub struct Unit {
     pub source: Source,
     /// Whether the source holds every header of the user's that it can reach.
     pub self_contained: bool,
+    /// The files that its headers were read from.
+    #[serde(skip)]
+    pub files: Vec<PathBuf>,
 }
 
 impl Unit {
@@ -47,38 +52,48 @@ impl Unit {
             *folder = checked_folder(folder)?;
         }
         Ok(match includes::gather(&source)? {
-            Some(source) => Self { source, self_contained: true },
-            None => Self { source: includes::with_built_ins(source), self_contained: false },
+            Some((source, files)) => Self { source, self_contained: true, files },
+            None => Self {
+                source: includes::with_built_ins(source),
+                self_contained: false,
+                files: Vec::new(),
+            },
         })
     }
 
     pub fn compile(&self, toolchain: &dyn Toolchain, instances: &[String]) -> Result<Compiled> {
-        let Some(cache) = settings::cache().filter(|_| self.self_contained) else {
-            return self.run(instances, || toolchain.compile(&self.source, instances));
-        };
-        let version = (FORMAT, env!("CARGO_PKG_VERSION"), toolchain.identity());
-        let key = blake3::hash(&sealed::encode(&(version, &self.source, instances)));
-        if let Some(compiled) = cache.get(key) {
+        self.cached(&toolchain.identity(), instances, || toolchain.compile(&self.source, instances))
+    }
+
+    /// What `compile` gives, or gave before for the same source, instances and `compiler`.
+    pub fn cached<T: Serialize + DeserializeOwned>(
+        &self,
+        compiler: &str,
+        instances: &[String],
+        compile: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        instances.iter().try_for_each(|name| names::check_instance(name))?;
+        let cache = settings::cache().filter(|_| self.self_contained);
+        let version = (FORMAT, env!("CARGO_PKG_VERSION"), type_name::<T>(), compiler);
+        let key = blake3::hash(&sealed::encode(&(version, self, instances)));
+        if let Some(compiled) = cache.as_ref().and_then(|cache| cache.get(key)) {
             return Ok(compiled);
         }
-        let compiled = self.run(instances, || toolchain.compile(&self.source, instances))?;
-        cache.put(key, &compiled);
+        log::debug!("compiling {}", self.source.name);
+        let compiled = compile().map_err(|cause| self.explain(cause, instances))?;
+        cache.inspect(|cache| cache.put(key, &compiled));
         Ok(compiled)
     }
 
-    /// Runs a compiler, once the names that it will write into the source have been checked.
-    pub fn run<T>(&self, instances: &[String], compile: impl FnOnce() -> Result<T>) -> Result<T> {
-        instances.iter().try_for_each(|name| names::check_instance(name))?;
-        compile().map_err(|cause| {
-            if cause.kind != ErrorKind::Compile {
-                return cause;
-            }
-            let wanted = match instances {
-                [] => String::new(),
-                _ => format!(" with {}", names::list(instances.iter().map(String::as_str))),
-            };
-            error!(Compile, "cannot compile {}{wanted}:\n{cause}", self.source.name)
-        })
+    fn explain(&self, cause: Error, instances: &[String]) -> Error {
+        if cause.kind != ErrorKind::Compile {
+            return cause;
+        }
+        let wanted = match instances {
+            [] => String::new(),
+            _ => format!(" with {}", names::list(instances.iter().map(String::as_str))),
+        };
+        error!(Compile, "cannot compile {}{wanted}:\n{cause}", self.source.name)
     }
 }
 
@@ -130,8 +145,9 @@ fn check_define(name: &str, value: &str) -> Result<()> {
     Ok(())
 }
 
-fn checked_folder(folder: &Path) -> Result<std::path::PathBuf> {
-    let absolute = std::path::absolute(folder).ok().filter(|folder| folder.is_dir());
+fn checked_folder(folder: &Path) -> Result<PathBuf> {
+    let usable = |folder: &PathBuf| folder.is_dir() && folder.to_str().is_some();
+    let absolute = std::path::absolute(folder).ok().filter(usable);
     absolute
         .ok_or_else(|| error!(Argument, "the include path {} is not a folder", folder.display()))
 }

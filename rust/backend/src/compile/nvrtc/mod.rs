@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use library::Request;
 pub use search::{Candidates, Choice, Installation};
+use serde::{Deserialize, Serialize};
 
 use super::signature::{self, Named};
 use super::{
@@ -48,6 +49,7 @@ pub struct NvrtcToolchain {
 }
 
 /// Machine code, and the PTX that it was made from.
+#[derive(Serialize, Deserialize)]
 pub struct Build {
     pub compiled: Compiled,
     pub ptx: Vec<u8>,

@@ -23,6 +23,9 @@ using ::sqrt, ::cbrt, ::hypot, ::pow, ::exp, ::exp2, ::expm1, ::log, ::log2, ::l
 using ::copysign, ::isfinite, ::isinf, ::isnan, ::signbit;
 }  // namespace std
 
+// libcu++ defines these again, to the same values in other words.
+#pragma nv_diag_suppress 47
+
 #define CHAR_BIT 8
 #define SCHAR_MIN (-128)
 #define SCHAR_MAX 127
@@ -61,8 +64,8 @@ using ::copysign, ::isfinite, ::isinf, ::isnan, ::signbit;
 #define DBL_MAX 0x1.fffffffffffffp1023
 #define DBL_EPSILON 0x1p-52
 
-#define INFINITY __builtin_huge_valf()
-#define NAN __builtin_nanf("")
+#define INFINITY (1.0f / 0.0f)
+#define NAN (0.0f / 0.0f)
 #define M_E 2.71828182845904523536
 #define M_LN2 0.69314718055994530942
 #define M_PI 3.14159265358979323846
