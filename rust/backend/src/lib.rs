@@ -5,6 +5,7 @@
 
 mod commands;
 pub mod compile;
+pub mod cpu;
 pub mod cuda;
 mod device;
 mod error;
@@ -18,16 +19,3 @@ pub use device::{
 };
 pub use error::{Error, ErrorKind, Result};
 pub use module::{Function, FunctionAttributes, Module, Variable};
-
-/// The CPU device is not built yet.
-pub mod cpu {
-    use crate::{Result, compile::Toolchain, error};
-
-    pub fn toolchain(_checked: bool) -> Result<std::sync::Arc<dyn Toolchain>> {
-        Err(error!(NoDevice, "this build has no CPU device"))
-    }
-
-    pub fn describe() -> Result<String> {
-        Err(error!(NoDevice, "this build has no CPU device"))
-    }
-}

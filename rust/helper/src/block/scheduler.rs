@@ -1,0 +1,421 @@
+//! Decides which of a block's threads runs next.
+//!
+//! A warp runs as far as it can before the next one starts, which keeps few stacks warm. Meetings
+//! are settled only when none of a warp's lanes can run, and the barrier only when no thread can,
+//! so a thread that has ended needs no bookkeeping: it is simply not waited for.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cuprite_wire::{SHARED_BYTES_PER_BLOCK, THREADS_PER_BLOCK, now};
+
+use super::abi::{Block, CALLS, Switch};
+use crate::fiber::{Context, Pages, Stacks};
+use crate::launch::Launch;
+use crate::{device, fault};
+
+pub const THREADS: usize = THREADS_PER_BLOCK as usize;
+pub const WARPS: usize = THREADS / 32;
+
+/// How many pauses pass between looks at the clock.
+const PAUSES_PER_LOOK: u32 = 512;
+/// A block that has only spun for this long lets other system threads run.
+const POLITE_NANOS: u64 = 50_000;
+/// After this long it may be waiting for a block that has not started.
+const STALL_NANOS: u64 = 2_000_000;
+/// The system cannot sleep for less.
+const MIN_SLEEP_NANOS: u32 = 50_000;
+/// Unused space on both sides of dynamic shared memory, in which an access is known to be bad.
+const SHARED_MARGIN: usize = 1 << 20;
+
+/// Sets of lanes. All are empty between blocks.
+#[derive(Clone, Copy, Default)]
+struct Warp {
+    /// Lanes that have a fiber. Each but the running one is in one of the other sets.
+    live: u32,
+    ready: u32,
+    paused: u32,
+    meeting: u32,
+    at_barrier: u32,
+}
+
+/// How long a block has done nothing but pause.
+#[derive(Default)]
+struct Stall {
+    pauses: u32,
+    since: Option<u64>,
+    rounds: u32,
+}
+
+#[repr(C)]
+pub struct Scheduler {
+    /// First, because kernels know the scheduler by this part alone.
+    pub block: Block,
+    pub home: Context,
+    pub ended: Context,
+    launch: *const Arc<Launch>,
+    remaining: Range<u64>,
+    count: usize,
+    /// The threads below this one have ended or have a fiber.
+    started: usize,
+    /// The warps that may have a lane to run or a meeting to settle.
+    active: u32,
+    votes: u32,
+    /// The shortest sleep that a paused thread asked for.
+    nap: u32,
+    stall: Stall,
+    made_room: bool,
+    /// The stack of the fiber that runs the loop; 0 for the system thread's own.
+    loop_stack: usize,
+    warps: [Warp; WARPS],
+    contexts: [Context; THREADS],
+    thread_stacks: [usize; THREADS],
+    /// What each waiting thread waits for, what it brought, and its source line.
+    masks: [u32; THREADS],
+    offers: [u64; THREADS],
+    lines: [u32; THREADS],
+    stacks: Stacks,
+    shared: Pages,
+}
+
+impl Default for Scheduler {
+    fn default() -> Self {
+        let context = Context { stack: 0, frame: 0, code: 0 };
+        let shared = Pages::new(SHARED_BYTES_PER_BLOCK as usize + 2 * SHARED_MARGIN);
+        Self {
+            block: Block {
+                thread: 0,
+                index: [0; 3],
+                threads: [0; 3],
+                blocks: [0; 3],
+                shared_bytes: 0,
+                cooperative: 0,
+                barrier_threads: 0,
+                barrier_votes: 0,
+                arguments: std::ptr::null(),
+                dynamic_shared: (shared.start + SHARED_MARGIN) as *mut u8,
+                calls: CALLS,
+                votes: [0; WARPS],
+                partners: [0; THREADS],
+                values: [0; THREADS],
+            },
+            home: context,
+            ended: context,
+            launch: std::ptr::null(),
+            remaining: 0..0,
+            count: 0,
+            started: 0,
+            active: 0,
+            votes: 0,
+            nap: u32::MAX,
+            stall: Stall::default(),
+            made_room: false,
+            loop_stack: 0,
+            warps: [Warp::default(); WARPS],
+            contexts: [context; THREADS],
+            thread_stacks: [0; THREADS],
+            masks: [0; THREADS],
+            offers: [0; THREADS],
+            lines: [0; THREADS],
+            stacks: Stacks::new(),
+            shared,
+        }
+    }
+}
+
+impl Scheduler {
+    /// # Safety
+    /// `launch` outlives every use of the scheduler before the next call.
+    pub unsafe fn begin(&mut self, launch: &Arc<Launch>, blocks: Range<u64>) {
+        self.launch = launch;
+        self.remaining = blocks;
+        self.count = launch.threads.iter().product::<u32>() as usize;
+        self.block.threads = launch.threads;
+        self.block.blocks = launch.blocks;
+        self.block.shared_bytes = launch.shared_bytes;
+        self.block.cooperative = launch.cooperative.into();
+        self.block.arguments = launch.arguments();
+    }
+
+    pub fn launch(&self) -> &Arc<Launch> {
+        // SAFETY: `begin` was called, and its caller keeps the launch alive.
+        unsafe { &*self.launch }
+    }
+
+    /// Dynamic shared memory with its margins.
+    pub fn shared_area(&self) -> Range<u64> {
+        self.shared.start as u64..(self.shared.start + self.shared.bytes) as u64
+    }
+
+    pub fn next_block(&mut self) -> bool {
+        let Some(rank) = self.remaining.next() else { return false };
+        self.block.index = coordinates(rank, self.block.blocks);
+        self.block.thread = 0;
+        self.started = 0;
+        self.loop_stack = 0;
+        self.stall = Stall::default();
+        self.made_room = false;
+        true
+    }
+
+    /// `(x, y, z)` of the thread with this rank.
+    pub fn thread_name(&self, thread: usize) -> String {
+        let [x, y, z] = coordinates(thread as u64, self.block.threads);
+        format!("({x}, {y}, {z})")
+    }
+
+    /// The running thread has ended, and with it its fiber.
+    pub fn loop_returned(&mut self) -> Option<*const Context> {
+        if self.started == 0 {
+            return None;
+        }
+        let thread = self.running();
+        let stack = if thread < self.started {
+            self.warps[thread / 32].live &= !lane_bit(thread);
+            self.thread_stacks[thread]
+        } else {
+            self.started = self.count;
+            self.loop_stack
+        };
+        if stack != 0 {
+            self.stacks.give_back(stack);
+        }
+        self.stall = Stall::default();
+        self.next(thread / 32)
+    }
+
+    pub extern "C" fn barrier(&mut self, vote: bool, line: u32) -> Switch {
+        self.votes += u32::from(vote);
+        self.suspend(line, |warp| &mut warp.at_barrier)
+    }
+
+    /// Waits for the lanes in `mask`, or if that is 0 takes whichever come to the same line.
+    pub extern "C" fn meet(&mut self, mask: u32, value: u64, line: u32) -> Switch {
+        let thread = self.running();
+        self.masks[thread] = mask;
+        self.offers[thread] = value;
+        self.suspend(line, |warp| &mut warp.meeting)
+    }
+
+    /// Lets every other thread run first.
+    pub extern "C" fn pause(&mut self, nanos: u32) -> Switch {
+        self.nap = self.nap.min(nanos);
+        self.stall.pauses += 1;
+        self.suspend(0, |warp| &mut warp.paused)
+    }
+
+    fn running(&self) -> usize {
+        self.block.thread as usize % THREADS
+    }
+
+    #[inline(always)]
+    fn suspend(&mut self, line: u32, set: impl FnOnce(&mut Warp) -> &mut u32) -> Switch {
+        let thread = self.running();
+        let warp = &mut self.warps[thread / 32];
+        *set(warp) |= lane_bit(thread);
+        self.lines[thread] = line;
+        if thread >= self.started {
+            warp.live |= lane_bit(thread);
+            self.started = thread + 1;
+            self.thread_stacks[thread] = self.loop_stack;
+            self.active |= 1 << (thread / 32);
+        }
+        let to = self.next(thread / 32).expect("a thread waits, so the block is not done");
+        Switch { from: &raw mut self.contexts[thread], to }
+    }
+
+    #[inline(always)]
+    fn next(&mut self, warp: usize) -> Option<*const Context> {
+        if self.warps[warp].ready != 0 { Some(self.resume(warp)) } else { self.search(warp) }
+    }
+
+    #[inline(always)]
+    fn resume(&mut self, warp: usize) -> *const Context {
+        let ready = &mut self.warps[warp].ready;
+        let thread = warp * 32 + ready.trailing_zeros() as usize % 32;
+        *ready &= *ready - 1;
+        self.block.thread = thread as u32;
+        &raw const self.contexts[thread]
+    }
+
+    #[inline(never)]
+    fn search(&mut self, mut warp: usize) -> Option<*const Context> {
+        loop {
+            if self.started < self.count.min(warp * 32 + 32) {
+                return Some(self.continue_loop());
+            }
+            if self.warps[warp].ready == 0 && self.warps[warp].meeting != 0 {
+                self.settle_meetings(warp);
+            }
+            if self.warps[warp].ready != 0 {
+                return Some(self.resume(warp));
+            }
+            self.active &= !(1 << warp);
+            if self.active == 0 {
+                if self.started < self.count {
+                    return Some(self.continue_loop());
+                }
+                if !self.wake_block() {
+                    return None;
+                }
+            }
+            warp = self.active.trailing_zeros() as usize;
+        }
+    }
+
+    fn continue_loop(&mut self) -> *const Context {
+        self.block.thread = self.started as u32;
+        self.loop_stack = self.stacks.take();
+        let context = &mut self.contexts[self.started];
+        // A function starts as if a return address had been pushed.
+        let code = super::fiber_main as *const () as usize;
+        *context = Context { stack: self.loop_stack - 8, frame: 0, code };
+        context
+    }
+
+    fn settle_meetings(&mut self, index: usize) {
+        let threads = index * 32..index * 32 + 32;
+        let (masks, lines) = (&self.masks[threads.clone()], &self.lines[threads.clone()]);
+        let offers = &self.offers[threads.clone()];
+        let partners = &mut self.block.partners[threads.clone()];
+        let warp = &mut self.warps[index];
+        let mut unsorted = warp.meeting;
+        while unsorted != 0 {
+            let first = unsorted.trailing_zeros() as usize;
+            let mut group = unsorted & lanes_where(masks, |mask| *mask == masks[first]);
+            if masks[first] == 0 {
+                group &= lanes_where(lines, |line| *line == lines[first]);
+            }
+            unsorted &= !group;
+            if masks[first] & warp.live & !group == 0 {
+                warp.ready |= group;
+                lanes(group).for_each(|lane| partners[lane] = group);
+            }
+        }
+        warp.meeting &= !warp.ready;
+        // Every lane reads its results before the warp's next meetings are settled.
+        self.block.values[threads].copy_from_slice(offers);
+        self.block.votes[index] = lanes_where(offers, |offer| *offer != 0);
+    }
+
+    /// No thread can run. Wakes the paused ones or opens the barrier, unless all have ended.
+    fn wake_block(&mut self) -> bool {
+        let warps = &self.warps[..self.count.div_ceil(32)];
+        let any = |set: fn(&Warp) -> u32| warps.iter().any(|warp| set(warp) != 0);
+        if any(|warp| warp.paused) {
+            self.wake(|warp| &mut warp.paused);
+            self.after_round();
+        } else if any(|warp| warp.meeting) {
+            self.report_stuck_warp();
+        } else if any(|warp| warp.at_barrier) {
+            if device().checked {
+                self.check_one_barrier();
+            }
+            self.block.barrier_threads = self.wake(|warp| &mut warp.at_barrier);
+            self.block.barrier_votes = std::mem::take(&mut self.votes);
+            // Polling another block between barriers is a stall too.
+            if self.stall.pauses == 0 {
+                self.stall = Stall::default();
+            }
+        }
+        self.active != 0
+    }
+
+    fn wake(&mut self, set: impl Fn(&mut Warp) -> &mut u32) -> u32 {
+        let mut woken = 0;
+        for (index, warp) in self.warps[..self.count.div_ceil(32)].iter_mut().enumerate() {
+            warp.ready = std::mem::take(set(warp));
+            self.active |= u32::from(warp.ready != 0) << index;
+            woken += warp.ready.count_ones();
+        }
+        woken
+    }
+
+    /// Every thread that can run has paused once more.
+    fn after_round(&mut self) {
+        let nap = std::mem::replace(&mut self.nap, u32::MAX);
+        self.stall.rounds += 1;
+        if nap >= MIN_SLEEP_NANOS {
+            std::thread::sleep(Duration::from_nanos(nap.into()));
+        } else if self.stall.pauses < PAUSES_PER_LOOK || self.stall.rounds < 32 {
+            return;
+        }
+        self.stall.pauses = 1;
+        let time = now();
+        let stalled = time - *self.stall.since.get_or_insert(time);
+        if stalled > STALL_NANOS && !self.made_room {
+            self.made_room = true;
+            self.launch().clone().make_room(&mut self.remaining);
+        }
+        if stalled > POLITE_NANOS {
+            std::thread::yield_now();
+        }
+    }
+
+    fn threads_in(&self, set: fn(&Warp) -> u32) -> impl Iterator<Item = usize> {
+        let warps = self.warps.iter().enumerate();
+        warps.flat_map(move |(index, warp)| lanes(set(warp)).map(move |lane| index * 32 + lane))
+    }
+
+    #[cold]
+    fn report_stuck_warp(&mut self) -> ! {
+        let thread = self.threads_in(|warp| warp.meeting).next().expect("a lane is in a meeting");
+        let (first, warp, mask) = (thread / 32 * 32, self.warps[thread / 32], self.masks[thread]);
+        let agreeing = warp.meeting & lanes_where(&self.masks[first..][..32], |m| *m == mask);
+        let absent = first + (mask & warp.live & !agreeing).trailing_zeros() as usize;
+        let place = match warp.at_barrier & lane_bit(absent) {
+            0 => format!("a warp operation with mask {:#010x}", self.masks[absent]),
+            _ => "__syncthreads()".to_owned(),
+        };
+        self.block.thread = thread as u32;
+        fault::in_kernel(format_args!(
+            "barrier deadlock: it waits at a warp operation with mask {mask:#010x} on line {} for \
+             thread {}, which waits at {place} on line {}",
+            self.lines[thread],
+            self.thread_name(absent),
+            self.lines[absent],
+        ))
+    }
+
+    fn check_one_barrier(&mut self) {
+        let mut waiting = self.threads_in(|warp| warp.at_barrier);
+        let first = waiting.next().expect("a thread is at the barrier");
+        let other = waiting.find(|thread| self.lines[*thread] != self.lines[first]);
+        drop(waiting);
+        if let Some(other) = other {
+            self.block.thread = first as u32;
+            fault::in_kernel(format_args!(
+                "barrier deadlock: it waits at __syncthreads() on line {}, but thread {} at the \
+                 one on line {}. All of a block's threads must reach the same barrier",
+                self.lines[first],
+                self.thread_name(other),
+                self.lines[other],
+            ));
+        }
+    }
+}
+
+fn coordinates(rank: u64, [width, height, _]: [u32; 3]) -> [u32; 3] {
+    let (width, height) = (u64::from(width), u64::from(height));
+    if rank < width {
+        return [rank as u32, 0, 0];
+    }
+    [rank % width, rank / width % height, rank / width / height].map(|part| part as u32)
+}
+
+fn lane_bit(thread: usize) -> u32 {
+    1 << (thread % 32)
+}
+
+fn lanes(mut set: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (set != 0).then(|| set.trailing_zeros() as usize)?;
+        set &= set - 1;
+        Some(lane)
+    })
+}
+
+fn lanes_where<T>(values: &[T], test: impl Fn(&T) -> bool) -> u32 {
+    values.iter().enumerate().fold(0, |set, (lane, value)| set | u32::from(test(value)) << lane)
+}
