@@ -21,6 +21,9 @@ pub enum ErrorKind {
     /// The device can run nothing more.
     Lost,
     Cancelled,
+    Null,
+    /// The host language's own exception, in [`Error::cause`], is the whole error.
+    Foreign,
 }
 
 /// The message says what was asked, what is possible, and what to do.

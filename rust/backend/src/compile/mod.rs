@@ -4,6 +4,7 @@ mod architecture;
 pub mod image;
 pub mod nvrtc;
 pub mod signature;
+mod spelling;
 
 use std::path::PathBuf;
 

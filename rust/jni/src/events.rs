@@ -1,0 +1,54 @@
+//! Completions and log records, which a Java daemon thread calls in to collect.
+
+use std::cell::Cell;
+
+use cuprite_backend::platform;
+use jni::objects::JLongArray;
+use jni::sys::jlong;
+
+use crate::call::Strings;
+use crate::vm::RUNTIME;
+
+/// In place of a watcher: there are log records to take.
+const LOGGED: jlong = 0;
+
+struct Logger;
+
+impl log::Log for Logger {
+    /// Our dependencies' chatter is of no use to our users.
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.level() <= log::Level::Warn || metadata.target().starts_with("cuprite")
+    }
+
+    fn log(&self, record: &log::Record) {
+        if self.enabled(record.metadata()) {
+            RUNTIME.progress.log(record.level(), record.args().to_string());
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+pub fn install_logger() {
+    if log::set_logger(&Logger).is_ok() {
+        log::set_max_level(log::LevelFilter::Debug);
+    }
+}
+
+natives! { "Native";
+    fn nextEvents<'local>(call) -> JLongArray<'local> {
+        thread_local!(static PREPARED: Cell<bool> = const { Cell::new(false) });
+        if !PREPARED.replace(true) {
+            platform::sleep_precisely();
+        }
+        let events = RUNTIME.progress.next_events();
+        let watchers = events.watchers.iter().map(|&watcher| watcher as jlong);
+        call.new_longs(&watchers.chain(events.logged.then_some(LOGGED)).collect::<Vec<_>>())
+    }
+
+    /// Each record starts with its level's initial.
+    fn takeLog<'local>(call) -> Strings<'local> {
+        let records = RUNTIME.progress.take_log().into_iter();
+        call.new_strings(&records.map(|(level, text)| format!("{}{text}", &level.as_str()[..1])).collect::<Vec<_>>())
+    }
+}

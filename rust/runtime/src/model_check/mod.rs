@@ -1,0 +1,3 @@
+pub mod locks {
+    pub use parking_lot::{Condvar, Mutex};
+}

@@ -1,0 +1,403 @@
+//! Decides when each of a device's requests runs, and records how it ended.
+//!
+//! Results are those of running the requests in the order they were submitted. A request is held
+//! on the host until its lane reaches it and everything that it depends on has finished or is in a
+//! stream; the device then orders it with fences. Nothing in a stream ever waits for the host, so
+//! whatever is in one finishes, and whatever is held can be cancelled.
+//!
+//! This is a state machine under one lock. It never blocks, and what must happen outside the lock
+//! it leaves as [`Effect`]s.
+
+mod closing;
+mod failure;
+mod finishing;
+mod hazards;
+mod lane;
+mod node;
+mod spoiled;
+mod starting;
+
+use std::any::Any;
+use std::sync::Arc;
+use std::time::Instant;
+
+use cuprite_backend::{Error, Result, Stream, Tick, error};
+use slotmap::SlotMap;
+use smallvec::SmallVec;
+
+pub use self::closing::Holdup;
+pub use self::failure::Failure;
+use self::failure::Unseen;
+use self::hazards::Trackers;
+use self::lane::{Entry, Lane};
+pub use self::lane::{LaneId, MOST_HELD, QueueOptions};
+use self::node::{Node, State};
+pub use self::node::{Outcome, Phase, Remote, RequestId, Runner, Task, Times};
+use crate::ledger::Ledger;
+use crate::{Slice, Work};
+
+/// With this many requests in flight, a producer looks for finished ones itself.
+const REAP_AT: usize = 24;
+
+pub enum Effect {
+    /// Tell a watcher that waits on its request have ended.
+    Notify(u64),
+    /// Run the task on a worker, and resolve the request with its result.
+    Run(RequestId, Task, Option<Arc<Work>>),
+    Resolve(Remote, Option<Failure>),
+    /// Keep the second until the streams reach their ticks: a GPU cannot be stopped.
+    Abandon(Vec<(Box<dyn Stream>, Tick)>, Box<dyn Any + Send>),
+}
+
+pub struct Job {
+    pub work: Option<Arc<Work>>,
+    pub runner: Runner,
+    pub after: SmallVec<[RequestId; 1]>,
+}
+
+impl Job {
+    pub fn new(work: impl Into<Arc<Work>>, runner: Runner) -> Self {
+        Self { work: Some(work.into()), runner, after: SmallVec::new() }
+    }
+
+    pub fn gate() -> Self {
+        Self { work: None, runner: Runner::Gate, after: SmallVec::new() }
+    }
+}
+
+/// A submitted request, and what its submitter owes.
+#[derive(Clone, Copy, Debug)]
+pub struct Ticket {
+    pub request: RequestId,
+    /// It may leave an outcome behind, so must be released. Work that went straight to the device
+    /// leaves one only if the device is lost, and so costs nothing once it has finished.
+    pub must_release: bool,
+}
+
+pub struct Scheduler {
+    nodes: SlotMap<RequestId, Node>,
+    lanes: SlotMap<LaneId, Lane>,
+    /// The lanes that may have pending requests.
+    listed: Vec<LaneId>,
+    closing_lanes: Vec<LaneId>,
+    /// Carries small blocking uploads, which return before they land. Their callers have no
+    /// request to wait for, so every other lane waits for them.
+    uploads: LaneId,
+    /// Held leases that are in no lane.
+    laneless: Vec<RequestId>,
+    /// Leases held for a request on another device, which a gate there may hold up.
+    led_leases: Vec<RequestId>,
+    trackers: Trackers,
+    ledger: Arc<Ledger>,
+    next_order: u64,
+    pending: usize,
+    watched: usize,
+    unseen: Unseen,
+    lost: Option<Failure>,
+    closing: bool,
+    paused: bool,
+    /// Something has happened that may let a held request start.
+    stirred: bool,
+    /// When every lane was last polled, in [`cuprite_backend::platform::cycles`].
+    polled_at: u64,
+    pub effects: Vec<Effect>,
+    /// Someone has begun to depend on how soon a completion is noticed.
+    pub hurry: bool,
+    /// Whether the progress thread has this device in its list.
+    pub enrolled: bool,
+}
+
+impl Scheduler {
+    pub(crate) fn new(ledger: Arc<Ledger>, uploads: Box<dyn Stream>) -> Self {
+        let mut lanes = SlotMap::with_key();
+        Self {
+            uploads: lanes.insert(Lane::new(uploads, QueueOptions::default())),
+            lanes,
+            nodes: SlotMap::with_key(),
+            listed: Vec::new(),
+            closing_lanes: Vec::new(),
+            laneless: Vec::new(),
+            led_leases: Vec::new(),
+            trackers: Trackers::default(),
+            ledger,
+            next_order: 0,
+            pending: 0,
+            watched: 0,
+            unseen: Unseen::default(),
+            lost: None,
+            closing: false,
+            paused: false,
+            stirred: false,
+            polled_at: 0,
+            effects: Vec::new(),
+            hurry: false,
+            enrolled: false,
+        }
+    }
+
+    #[inline]
+    pub fn require_open(&self) -> Result<()> {
+        match &self.lost {
+            _ if self.closing => Err(error!(State, "the device is closed")),
+            Some(failure) => Err(failure.look()),
+            None => Ok(()),
+        }
+    }
+
+    pub fn add_lane(&mut self, stream: Box<dyn Stream>, options: QueueOptions) -> Result<LaneId> {
+        self.require_open()?;
+        Ok(self.lanes.insert(Lane::new(stream, options)))
+    }
+
+    #[inline]
+    fn open_lane(&self, lane: LaneId) -> Result<&Lane> {
+        self.require_open()?;
+        self.lanes
+            .get(lane)
+            .filter(|lane| !lane.closing)
+            .ok_or_else(|| error!(State, "the queue is closed"))
+    }
+
+    /// The bound is for producers to respect; [`Self::submit`] does not enforce it.
+    #[inline]
+    pub fn is_full(&self, lane: LaneId) -> Result<bool> {
+        Ok(self.open_lane(lane)?.is_full())
+    }
+
+    pub fn native_stream(&self, lane: LaneId) -> Result<Option<u64>> {
+        Ok(self.open_lane(lane)?.stream.native_handle())
+    }
+
+    /// Only gates and leases may be in no lane.
+    #[inline]
+    pub fn submit(&mut self, lane: Option<LaneId>, job: Job) -> Result<Ticket> {
+        match lane {
+            Some(id) if self.open_lane(id)?.in_flight.len() >= REAP_AT => self.poll_lane(id),
+            Some(_) => {}
+            None => self.require_open()?,
+        }
+        self.lost.as_ref().map_or(Ok(()), |failure| Err(failure.look()))?;
+        let request = self.add(lane, job);
+        let must_release = self.nodes.get(request).is_some_and(|node| {
+            let plain = matches!(node.runner, Runner::Device(None)) && node.times.is_none();
+            !(plain && matches!(node.state, State::OnDevice(_)))
+        });
+        Ok(Ticket { request, must_release })
+    }
+
+    /// Submits the job only if it starts at once, leaving no trace otherwise.
+    pub fn submit_if_ready(&mut self, lane: Option<LaneId>, job: Job) -> Result<Option<Ticket>> {
+        let ticket = self.submit(lane, job)?;
+        if self.phase(ticket.request) == Phase::Queued {
+            self.withdraw(ticket.request);
+            return Ok(None);
+        }
+        Ok(Some(ticket))
+    }
+
+    /// Starts a small blocking upload, unless other work is still to use its bytes.
+    pub fn try_upload(&mut self, work: Work) -> Result<bool> {
+        let Some(ticket) =
+            self.submit_if_ready(Some(self.uploads), Job::new(work, Runner::Device(None)))?
+        else {
+            return Ok(false);
+        };
+        let failure = if ticket.must_release { self.outcome(ticket.request).failure } else { None };
+        let result = failure.map_or(Ok(true), |failure| Err(failure.look()));
+        self.release(ticket.request);
+        result
+    }
+
+    pub fn last_direct_upload(&self) -> Option<RequestId> {
+        self.lanes.get(self.uploads)?.last_running()
+    }
+
+    #[inline]
+    fn add(&mut self, lane: Option<LaneId>, Job { work, runner, after }: Job) -> RequestId {
+        let order = self.next_order;
+        self.next_order += 1;
+        self.pending += 1;
+        let times = lane.filter(|&id| self.lanes[id].options.profiling).map(|_| {
+            let now = Instant::now();
+            Box::new(Times { queued: now, submitted: now, started: now, ended: now })
+        });
+        let request = self.nodes.insert(Node {
+            order,
+            lane,
+            state: State::Held,
+            runner,
+            work,
+            after,
+            dependents: Vec::new(),
+            followers: Vec::new(),
+            leader: None,
+            watchers: SmallVec::new(),
+            count: None,
+            times,
+            released: false,
+        });
+        let node = &self.nodes[request];
+        let Some(work) = &node.work else { return request };
+        for access in &work.accesses {
+            self.trackers.of(&access.buffer).hold(lane, order, request, access);
+        }
+        let is_next = match lane {
+            Some(id) => {
+                let lane = &mut self.lanes[id];
+                lane.held.push(Entry { at: order, request, weight: work.weight });
+                if !std::mem::replace(&mut lane.listed, true) {
+                    self.listed.push(id);
+                }
+                lane.held.len() == 1
+            }
+            None => {
+                self.laneless.push(request);
+                true
+            }
+        };
+        if let Some(failure) = self.register_as_dependent(request) {
+            self.finish(request, Some(failure));
+        } else if is_next && !self.try_start(request) {
+            self.hurry = true;
+        }
+        request
+    }
+
+    /// Returns the failure to inherit, if something that the request waits for has already failed.
+    #[inline]
+    fn register_as_dependent(&mut self, request: RequestId) -> Option<Failure> {
+        for index in 0..self.nodes[request].after.len() {
+            let id = self.nodes[request].after[index];
+            let Some(earlier) = self.nodes.get_mut(id) else { continue };
+            if let State::Finished(failure) = &earlier.state {
+                match failure {
+                    Some(failure) => return Some(failure.through_after()),
+                    None => continue,
+                }
+            }
+            let mut dependents = std::mem::take(&mut earlier.dependents);
+            if dependents.len() == dependents.capacity() {
+                // A gate that stays shut while its dependents are cancelled must not keep them.
+                dependents.retain(|&dependent| self.phase(dependent) == Phase::Queued);
+                dependents.reserve(dependents.len());
+            }
+            dependents.push(request);
+            self.nodes[id].dependents = dependents;
+        }
+        None
+    }
+
+    /// A request that finishes once everything now in the lane has; none if that is so already.
+    pub fn tail(&mut self, id: LaneId, marker: impl FnOnce() -> Work) -> Result<Option<RequestId>> {
+        let lane = self.open_lane(id)?;
+        let is_lease = |request| self.phase(request) == Phase::Granted;
+        if lane.held.is_empty() && !lane.on_host.is_some_and(is_lease) {
+            return Ok(lane.last_running());
+        }
+        // The last held request will not do: it may be cancelled before the others finish.
+        let request = self.add(Some(id), Job::new(marker(), Runner::Device(None)));
+        self.release(request);
+        Ok(Some(request))
+    }
+
+    #[inline]
+    pub fn phase(&self, request: RequestId) -> Phase {
+        self.nodes.get(request).map_or(Phase::Succeeded, Node::phase)
+    }
+
+    /// Of a finished request.
+    pub fn outcome(&self, request: RequestId) -> Outcome {
+        match self.nodes.get(request) {
+            Some(Node { state: State::Finished(failure), count, times, .. }) => Outcome {
+                failure: failure.clone(),
+                count: *count,
+                times: times.as_deref().copied(),
+            },
+            _ => Outcome::default(),
+        }
+    }
+
+    /// Asks for an [`Effect::Notify`] when waits on the request end. False if they have.
+    pub fn watch(&mut self, request: RequestId, watcher: u64) -> bool {
+        let Some(node) = self.nodes.get_mut(request).filter(|node| !node.phase().ends_waits())
+        else {
+            return false;
+        };
+        self.watched += 1;
+        self.hurry = true;
+        node.watchers.push(watcher);
+        true
+    }
+
+    /// Has `follower` resolved when waits on the request end, which may be now.
+    pub fn lead(&mut self, request: RequestId, follower: Remote) {
+        match self.nodes.get_mut(request).filter(|node| !node.phase().ends_waits()) {
+            Some(node) => {
+                self.watched += 1;
+                self.hurry = true;
+                node.followers.push(follower);
+            }
+            None => self.effects.push(Effect::Resolve(follower, self.outcome(request).failure)),
+        }
+    }
+
+    pub fn set_leader(&mut self, request: RequestId, leader: Remote) {
+        let Some(node) = self.nodes.get_mut(request) else { return };
+        node.leader = Some(leader);
+        if !node.is_gate() {
+            self.led_leases.retain(|&lease| self.nodes.contains_key(lease));
+            self.led_leases.push(request);
+        }
+    }
+
+    /// Says that nobody will ask about the request again. Its work goes on.
+    pub fn release(&mut self, request: RequestId) {
+        let Some(node) = self.nodes.get_mut(request) else { return };
+        node.released = true;
+        if let State::Finished(failure) = &node.state {
+            failure.iter().filter(|_| !node.is_gate()).for_each(Failure::log_if_unseen);
+            self.nodes.remove(request);
+        }
+    }
+
+    pub fn accept_failure(&mut self, slice: Slice) {
+        self.trackers.of(slice.buffer()).spoiled.accept(&slice.range(), self.next_order);
+    }
+
+    /// While paused, queues start nothing.
+    pub fn set_paused(&mut self, paused: bool) {
+        self.paused = paused;
+        self.stirred = true;
+        self.hurry = true;
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.lost.is_some()
+    }
+
+    pub fn has_pending(&self) -> bool {
+        self.pending > 0
+    }
+
+    /// Whether something will finish without the user's help.
+    pub fn is_running(&self) -> bool {
+        self.listed.iter().any(|&id| self.lanes[id].last_running().is_some())
+    }
+
+    /// Whether anything is waiting for a completion that only polling will reveal.
+    pub fn is_urgent(&self) -> bool {
+        let lanes = || self.listed.iter().map(|&id| &self.lanes[id]);
+        let waiting = self.watched > 0
+            || !self.laneless.is_empty()
+            || lanes().any(|lane| !lane.held.is_empty());
+        waiting && lanes().any(|lane| !lane.in_flight.is_empty())
+    }
+
+    pub fn unseen_failures(&self) -> Vec<Error> {
+        self.unseen.errors()
+    }
+
+    pub fn log_unseen_failures(&self) {
+        self.unseen.log();
+    }
+}

@@ -1,0 +1,216 @@
+//! Transfers as ordered work: which path each takes, and when it may touch its bytes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cuprite_backend::{Error, ErrorKind, Result};
+
+use crate::scheduler::{Failure, Job, Phase, RequestId, Runner, Ticket};
+use crate::spin::spin_until;
+use crate::staging::{Block, DeviceEnd, Direction, HostEnd};
+use crate::{After, Device, Mode, Queue, Slice, Work};
+
+/// Past this, a finished block is worth polling for: it is still in the processor's cache.
+const WARM_BLOCK_BYTES: u64 = 32 << 10;
+
+/// A small read's bytes are copied out under the scheduler's lock, so they must be few.
+const MOST_SMALL_READ_BYTES: u64 = 128 << 10;
+
+impl Direction {
+    pub(crate) fn mode(self) -> Mode {
+        match self {
+            Self::Upload => Mode::Overwrite,
+            Self::Download => Mode::Read,
+        }
+    }
+}
+
+impl Device {
+    /// A blocking transfer, which waits for its own bytes only. If they are not free within
+    /// `patience`, it returns a lease: pass that to [`Self::resume_transfer`] once waits on it end.
+    pub fn transfer(
+        &self,
+        direction: Direction,
+        slice: Slice,
+        host: Arc<dyn HostEnd>,
+        patience: Duration,
+    ) -> Result<Option<RequestId>> {
+        if direction == Direction::Upload
+            && let Some(work) = self.small_upload(slice, &*host)?
+            && self.with_scheduler(|scheduler| scheduler.try_upload(work))?
+        {
+            return Ok(None);
+        }
+        let work = Work::touching(self, slice, direction.mode())?;
+        // A lease that has to wait wakes the progress thread, which costs more than a short kernel.
+        spin_until(patience.min(self.info().spin), || {
+            !self.with_scheduler(|scheduler| {
+                scheduler.is_on_device(&work) && {
+                    scheduler.poll();
+                    scheduler.is_on_device(&work)
+                }
+            })
+        });
+        let (lease, phase) = self.with_scheduler(|scheduler| {
+            let ticket = scheduler.submit(None, Job::new(work, Runner::Lease));
+            ticket.map(|ticket| (ticket.request, scheduler.phase(ticket.request)))
+        })?;
+        if !phase.ends_waits() {
+            return Ok(Some(lease));
+        }
+        self.resume_transfer(lease, direction, slice, host).map(|()| None)
+    }
+
+    pub fn resume_transfer(
+        &self,
+        lease: RequestId,
+        direction: Direction,
+        slice: Slice,
+        host: Arc<dyn HostEnd>,
+    ) -> Result<()> {
+        self.use_lease(lease, direction, slice, host);
+        // It is the bytes' writer that was cancelled, not this call.
+        self.conclude(lease).map(drop).map_err(|error| match error.kind {
+            ErrorKind::Cancelled => Error { kind: ErrorKind::Other, ..error },
+            _ => error,
+        })
+    }
+
+    fn use_lease(
+        &self,
+        lease: RequestId,
+        direction: Direction,
+        slice: Slice,
+        host: Arc<dyn HostEnd>,
+    ) {
+        if self.with_scheduler(|scheduler| scheduler.phase(lease)) == Phase::Granted {
+            // SAFETY: the slice borrows its buffer, and the lease holds its bytes.
+            let moved = unsafe { self.stage(direction, DeviceEnd::of(slice), host) };
+            let result = moved.map(|()| None).map_err(Failure::new);
+            self.with_scheduler(|scheduler| scheduler.resolve(lease, result));
+        }
+    }
+
+    /// # Safety
+    /// The caller keeps `end`'s buffer alive, and holds its bytes against conflicting work.
+    pub(crate) unsafe fn stage(
+        &self,
+        direction: Direction,
+        end: DeviceEnd,
+        host: Arc<dyn HostEnd>,
+    ) -> Result<()> {
+        // SAFETY: the contract is the same.
+        let moved = unsafe { self.resources()?.staging.transfer(direction, end, host) };
+        moved.inspect_err(|error| {
+            if error.kind == ErrorKind::Lost {
+                self.is_lost();
+            }
+        })
+    }
+
+    fn take_block(&self, slice: Slice) -> Result<Option<Block>> {
+        slice.require_on(self)?;
+        if slice.is_pinned() || slice.bytes() == 0 {
+            return Ok(None);
+        }
+        if slice.bytes() >= WARM_BLOCK_BYTES {
+            self.with_scheduler(|scheduler| scheduler.poll());
+        }
+        Ok(self.resources()?.staging.blocks.take(slice.bytes()))
+    }
+
+    /// A small upload as a device copy from a pinned block that holds the host's content.
+    fn small_upload(&self, target: Slice, host: &dyn HostEnd) -> Result<Option<Work>> {
+        let Some(mut block) = self.take_block(target)? else { return Ok(None) };
+        host.read_into(0, block.bytes_mut())?;
+        let mut work = Work::touching(self, target, Mode::Overwrite)?;
+        work.push_copy(block.address(), target.address(), target.bytes())?;
+        work.uploaded = target.bytes();
+        work.keep(block);
+        Ok(Some(work))
+    }
+}
+
+impl Queue {
+    /// Takes the host's content now, whenever the write runs.
+    pub fn write(&self, host: Arc<dyn HostEnd>, target: Slice, after: After) -> Result<Ticket> {
+        let device = self.device();
+        if let Some(work) = device.small_upload(target, &*host)? {
+            return self.submit(work, after);
+        }
+        let job = Job::new(Work::touching(device, target, Mode::Overwrite)?, Runner::Lease);
+        let at_once = self.with_job(job, after, |scheduler, job| {
+            scheduler.poll();
+            scheduler.advance();
+            scheduler.submit_if_ready(Some(self.lane), job)
+        })?;
+        if let Some(ticket) = at_once {
+            device.use_lease(ticket.request, Direction::Upload, target, host);
+            return Ok(ticket);
+        }
+        let scratch = device.allocate_scratch(target.bytes())?;
+        let content = scratch.all(target.element());
+        // SAFETY: nothing else knows of the scratch buffer.
+        unsafe { device.stage(Direction::Upload, DeviceEnd::of(content), host) }?;
+        let mut work = Work::new(device);
+        work.copy(device, content, target)?;
+        work.downloaded = 0;
+        self.submit(work, after)
+    }
+
+    /// The host has the bytes by the time the request has finished.
+    pub fn read(&self, source: Slice, host: Arc<dyn HostEnd>, after: After) -> Result<Ticket> {
+        let (device, bytes) = (self.device(), source.bytes());
+        let block = if bytes <= MOST_SMALL_READ_BYTES { device.take_block(source)? } else { None };
+        let Some(block) = block.map(Arc::new) else {
+            return self.transfer_later(Direction::Download, source, after, move |transfer| {
+                transfer.run(0, bytes, host).map(|()| bytes)
+            });
+        };
+        let mut work = Work::touching(device, source, Mode::Read)?;
+        work.push_copy(source.address(), block.address(), bytes)?;
+        work.downloaded = bytes;
+        work.keep(block.clone());
+        // SAFETY: the task runs once the device has finished the copy.
+        let copy_out = move || host.write_from(0, unsafe { block.bytes() }).map(|()| bytes);
+        self.submit_job(Job::new(work, Runner::Device(Some(Box::new(copy_out)))), after)
+    }
+
+    /// Runs `task` on a worker when its turn comes, holding the slice. It returns how many of the
+    /// slice's first bytes it moved.
+    pub fn transfer_later(
+        &self,
+        direction: Direction,
+        slice: Slice,
+        after: After,
+        task: impl FnOnce(&HeldSlice) -> Result<u64> + Send + 'static,
+    ) -> Result<Ticket> {
+        let work = Work::touching(self.device(), slice, direction.mode())?;
+        let held =
+            HeldSlice { device: self.device().clone(), direction, end: DeviceEnd::of(slice) };
+        self.submit_job(Job::new(work, Runner::Worker(Box::new(move || task(&held)))), after)
+    }
+}
+
+/// A slice that a running request holds.
+pub struct HeldSlice {
+    pub(crate) device: Arc<Device>,
+    pub(crate) direction: Direction,
+    pub(crate) end: DeviceEnd,
+}
+
+impl HeldSlice {
+    pub fn bytes(&self) -> u64 {
+        self.end.bytes()
+    }
+
+    /// Moves `bytes`, at `offset` in the slice and at 0 in `host`.
+    pub fn run(&self, offset: u64, bytes: u64, host: Arc<dyn HostEnd>) -> Result<()> {
+        assert!(
+            offset <= self.bytes() && bytes <= self.bytes() - offset,
+            "the part is inside the slice"
+        );
+        // SAFETY: a task can only borrow this while its request holds the slice.
+        unsafe { self.device.stage(self.direction, self.end.part(offset, bytes), host) }
+    }
+}
