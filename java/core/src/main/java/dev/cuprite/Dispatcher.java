@@ -1,6 +1,7 @@
 package dev.cuprite;
 
 import java.lang.System.Logger.Level;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
@@ -48,7 +49,7 @@ final class Dispatcher implements Runnable {
       if (watcher == LOGGED) {
         ListenerPool.execute(Log::drainNative);
       } else {
-        WATCHED.remove(watcher).signal();
+        Objects.requireNonNull(WATCHED.remove(watcher)).signal();
       }
     } catch (RuntimeException | Error failure) {
       survive(failure);
