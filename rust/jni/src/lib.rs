@@ -12,6 +12,8 @@ mod devices;
 mod events;
 mod host_ends;
 mod objects;
+mod probe;
+mod programs;
 mod queues;
 mod requests;
 mod vm;

@@ -106,11 +106,11 @@ impl Kernel {
     }
 
     /// How many blocks of this shape one multiprocessor runs at a time.
-    pub fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> Result<u32> {
+    pub fn resident_blocks(&self, threads: i64, shared_bytes: i64) -> Result<u32> {
         let FunctionAttributes { max_threads_per_block, max_dynamic_shared_bytes, .. } =
             self.attributes()?;
-        if !(1..=max_threads_per_block).contains(&threads)
-            || shared_bytes > max_dynamic_shared_bytes
+        if !(1..=max_threads_per_block.into()).contains(&threads)
+            || !(0..=max_dynamic_shared_bytes.into()).contains(&shared_bytes)
         {
             return Err(error!(
                 Argument,
@@ -121,7 +121,7 @@ impl Kernel {
             ));
         }
         let function = self.latest.lock().clone();
-        function.module.resident_blocks(function.handle, threads, shared_bytes)
+        function.module.resident_blocks(function.handle, threads as u32, shared_bytes as u32)
     }
 
     #[inline]

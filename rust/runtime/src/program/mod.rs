@@ -24,7 +24,7 @@ use cuprite_backend::compile::{
 use cuprite_backend::{Backend, Error, Module, Result, Variable, error};
 pub use kernel::Kernel;
 use kernel::Status;
-pub use package::Package;
+pub use package::{Package, included_files};
 use parking_lot::Mutex;
 pub use settings::{Settings, configure, nvrtc_candidates};
 use unit::Unit;

@@ -87,11 +87,6 @@ impl Package {
         &self.log
     }
 
-    /// The headers that were read from disk, for a build tool to watch. Not kept in the bytes.
-    pub fn included_files(&self) -> &[PathBuf] {
-        &self.unit.files
-    }
-
     /// The cubin for exactly this architecture, or with none the PTX.
     pub fn image(&self, wanted: Option<Architecture>) -> Option<&[u8]> {
         let matches = |code: &Code| match *code {
@@ -114,6 +109,11 @@ impl Package {
             Err(unsuitable) => compile().map_err(|cause| error!(Compile, "{unsuitable}\n{cause}")),
         }
     }
+}
+
+/// The headers that a source takes from disk, for a build tool to watch.
+pub fn included_files(source: Source) -> Result<Vec<PathBuf>> {
+    Unit::new(source).map(|unit| unit.files)
 }
 
 fn images(

@@ -86,9 +86,9 @@ impl NvrtcToolchain {
 impl Toolchain for NvrtcToolchain {
     fn identity(&self) -> String {
         let Self { candidates, architecture, driver } = self;
-        let template = signature::TEMPLATE;
+        let (copies, template) = (&candidates.installations, signature::TEMPLATE);
         format!(
-            "{candidates:?} {architecture} {driver:?} {FIXED_OPTIONS:?} {STANDARD_HEADERS:?} \
+            "{copies:?} {architecture} {driver:?} {FIXED_OPTIONS:?} {STANDARD_HEADERS:?} \
              {STANDARD_LIBRARY} {template}"
         )
     }

@@ -1,6 +1,7 @@
 //! Finding the copies of NVRTC on a machine, and choosing among them.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 use std::{env, fs};
 
@@ -25,10 +26,11 @@ pub struct Installation {
 }
 
 /// The copies that may be used, best first.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Candidates {
     pub installations: Vec<Installation>,
     setting: Option<PathBuf>,
+    fell_short: AtomicBool,
 }
 
 /// A loaded copy, and what it should compile to.
@@ -61,7 +63,12 @@ impl Candidates {
                 }
             }
         }
-        Self { installations, setting: None }
+        Self { installations, ..Self::default() }
+    }
+
+    /// Whether a choice has failed that one more copy might have saved.
+    pub fn have_fallen_short(&self) -> bool {
+        self.setting.is_none() && self.fell_short.load(Ordering::Relaxed)
     }
 
     /// The first copy whose machine code the driver loads and the card runs. Failing that, the
@@ -101,6 +108,7 @@ impl Candidates {
             }
         }
         fallback.ok_or_else(|| {
+            self.fell_short.store(true, Ordering::Relaxed);
             let problem = match &self.setting {
                 _ if !refusals.is_empty() => format!("no copy suits: {}", refusals.join("; ")),
                 Some(path) => format!("cuprite.nvrtc names {}, which has none", path.display()),

@@ -2,6 +2,7 @@ package dev.cuprite;
 
 import java.lang.System.Logger.Level;
 import java.lang.ref.Reference;
+import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -185,6 +186,34 @@ public final class Device implements AutoCloseable {
       buffer.close();
       throw e;
     }
+  }
+
+  /**
+   * Compiles CUDA C++.
+   *
+   * @throws CompileException with the compiler's log
+   */
+  public Program compile(String source) {
+    return compile(source, CompileOptions.defaults());
+  }
+
+  /** Compiles CUDA C++ with defines, headers and other options. */
+  public Program compile(String source, CompileOptions options) {
+    return Program.compile(this, source, options);
+  }
+
+  /**
+   * Loads the bytes of a {@link PrecompiledProgram} or, on a GPU, PTX, a cubin or a fatbin.
+   *
+   * @throws CompileException if the image is damaged, or is for another card or a newer driver
+   */
+  public Program load(byte[] image) {
+    return Program.load(this, image);
+  }
+
+  /** Loads such an image from a file. */
+  public Program load(Path image) {
+    return load(Program.read(image));
   }
 
   /** Returns the default queue; a new one if that was closed. */
