@@ -4,6 +4,7 @@ import java.lang.System.Logger.Level;
 import java.lang.ref.Reference;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,6 +19,7 @@ public final class Device implements AutoCloseable {
 
   private final boolean gpu;
   private final boolean checked;
+  private final AtomicLong unclosed = new AtomicLong();
   private volatile @Nullable CommandQueue defaultQueue;
   private volatile boolean closed;
 
@@ -138,7 +140,7 @@ public final class Device implements AutoCloseable {
   public <A> HostBuffer<A> allocateHost(ElementType<A> type, long length) {
     long buffer = Native.allocatePinned(handle, type.code, length);
     return new HostBuffer<>(
-        this, NativeHandle.ofBuffer(buffer, length * type.bytes()), type, length);
+        this, NativeHandle.ofBuffer(buffer, length * type.bytes(), unclosed), type, length);
   }
 
   /** Allocates unlocked mutexes, to pass to a kernel's {@code cuprite::Mutex*}. */
@@ -277,6 +279,14 @@ public final class Device implements AutoCloseable {
     Reference.reachabilityFence(this);
   }
 
+  /**
+   * For tests: returns the size of the device and host buffers that were never closed, collected
+   * ones included. Closing the device closes them all.
+   */
+  public long unclosedBytes() {
+    return closed ? 0 : unclosed.get();
+  }
+
   /** For tests: returns the messages of the failures that nothing has looked at, up to 256. */
   public List<String> unseenFailures() {
     return List.of(fenced(Native.unseenFailures(handle)));
@@ -330,7 +340,7 @@ public final class Device implements AutoCloseable {
   <A> DeviceBuffer<A> allocate(ElementType<A> type, long length, boolean zeroed) {
     long buffer = Native.allocate(handle, type.code, length, zeroed);
     return new DeviceBuffer<>(
-        this, NativeHandle.ofBuffer(buffer, length * type.bytes()), type, length);
+        this, NativeHandle.ofBuffer(buffer, length * type.bytes(), unclosed), type, length);
   }
 
   private <T> T fenced(T result) {

@@ -2,6 +2,7 @@ package dev.cuprite;
 
 import java.lang.System.Logger.Level;
 import java.lang.ref.Cleaner;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Owns one of the runtime's handles, and frees it when closed or when it has been collected. */
@@ -11,18 +12,23 @@ final class NativeHandle {
   private final Release release;
   private final Cleaner.Cleanable cleanable;
 
+  /** The count that a buffer's bytes are in, until it is closed. Guarded by this. */
+  private @Nullable AtomicLong unclosed;
+
   NativeHandle(long value) {
-    this(new Release(value, 0));
+    this(new Release(value, 0), null);
   }
 
-  private NativeHandle(Release release) {
+  private NativeHandle(Release release, @Nullable AtomicLong unclosed) {
     this.release = release;
+    this.unclosed = unclosed;
     cleanable = CLEANER.register(this, release);
   }
 
   /** A buffer's handle, whose collection is reported as a leak. */
-  static NativeHandle ofBuffer(long value, long bytes) {
-    return new NativeHandle(new Release(value, bytes));
+  static NativeHandle ofBuffer(long value, long bytes, AtomicLong unclosed) {
+    unclosed.addAndGet(bytes);
+    return new NativeHandle(new Release(value, bytes), unclosed);
   }
 
   /** Stale once closed, which the runtime detects. */
@@ -35,7 +41,13 @@ final class NativeHandle {
   }
 
   void close() {
-    release.closed = true;
+    synchronized (this) {
+      release.closed = true;
+      if (unclosed != null) {
+        unclosed.addAndGet(-release.bytes);
+        unclosed = null;
+      }
+    }
     cleanable.clean();
   }
 
