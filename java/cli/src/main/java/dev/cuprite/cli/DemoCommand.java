@@ -1,0 +1,31 @@
+package dev.cuprite.cli;
+
+import dev.cuprite.Probe;
+import java.nio.file.Path;
+import java.util.stream.IntStream;
+import picocli.CommandLine.Command;
+
+@Command(
+    name = "demo",
+    description = "Probe this machine, then count the bytes of the JDK's class library.")
+final class DemoCommand extends Subcommand {
+  private static final int VALUES_A_BAR = 16;
+
+  @Override
+  void run(Output output) throws InterruptedException {
+    Path file = Path.of(System.getProperty("java.home"), "lib", "modules");
+    output.line(Probe.run().toString().stripTrailing());
+    output.line("\nCounting the bytes of " + file + "\n");
+    output.flush();
+
+    Histogram histogram = Histogram.of(file, this::openDevice, output);
+    BarChart chart = new BarChart("bytes");
+    for (int first = 0; first < Histogram.VALUES; first += VALUES_A_BAR) {
+      int last = first + VALUES_A_BAR - 1;
+      long count = IntStream.rangeClosed(first, last).mapToLong(histogram::count).sum();
+      chart.add(String.format("%02x-%02x", first, last), count);
+    }
+    chart.print(output);
+    output.line("\n" + histogram.summary());
+  }
+}
