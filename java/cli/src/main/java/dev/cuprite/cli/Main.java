@@ -70,8 +70,11 @@ public final class Main {
   }
 
   private static int misused(ParameterException e, Output output) {
-    String command = e.getCommandLine().getCommandSpec().qualifiedName();
-    output.error(e.getMessage() + " (see " + command + " --help)");
+    CommandLine command = e.getCommandLine();
+    String names = String.join(", ", command.getSubcommands().keySet());
+    String help = "see " + command.getCommandSpec().qualifiedName() + " --help";
+    output.error(
+        e.getMessage() + " (" + (names.isEmpty() ? "" : "commands: " + names + "; ") + help + ")");
     return BAD_INPUT;
   }
 
