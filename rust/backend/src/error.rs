@@ -24,6 +24,8 @@ pub enum ErrorKind {
     Null,
     /// The host language's own exception, in [`Error::cause`], is the whole error.
     Foreign,
+    /// A file could not be read or written.
+    File,
 }
 
 /// The message says what was asked, what is possible, and what to do.

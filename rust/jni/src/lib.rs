@@ -10,6 +10,7 @@ mod buffers;
 mod commands;
 mod devices;
 mod events;
+mod files;
 mod host_ends;
 mod objects;
 mod probe;

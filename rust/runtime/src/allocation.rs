@@ -46,10 +46,7 @@ impl Device {
         }
         let deadline = Instant::now() + WAIT_FOR_FREES;
         loop {
-            let running = self.with_scheduler(|scheduler| {
-                scheduler.poll();
-                scheduler.is_running()
-            });
+            let running = self.is_running();
             let hopeless =
                 !running || self.ledger.closing.load(Relaxed) == 0 || Instant::now() > deadline;
             if hopeless {

@@ -193,6 +193,15 @@ impl Device {
         demand
     }
 
+    /// Whether some work is under way that will finish without the user's help.
+    pub(crate) fn is_running(&self) -> bool {
+        self.with_scheduler(|scheduler| {
+            scheduler.poll();
+            scheduler.advance();
+            scheduler.is_running()
+        })
+    }
+
     pub fn is_lost(&self) -> bool {
         let fault = self.resources.read().as_ref().and_then(|resources| resources.backend.fault());
         self.with_scheduler(|scheduler| {

@@ -8,6 +8,7 @@ mod allocation;
 mod arguments;
 mod buffer;
 mod device;
+pub mod files;
 pub mod handles;
 mod ledger;
 #[cfg(test)]

@@ -1,6 +1,7 @@
 package dev.cuprite;
 
 import java.lang.ref.Reference;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -129,6 +130,37 @@ public final class CommandQueue implements AutoCloseable {
     CommandWriter commands = new CommandWriter(8);
     commands.fill(target, value);
     return submit(commands.finish());
+  }
+
+  /**
+   * Fills the target from a file or a pipe, which is opened when the request's turn comes. The
+   * request fails with {@link FileTransferException} if that ends first.
+   */
+  public Request readFile(Path file, long position, TypedBuffer<?> target) {
+    return readFile(file, position, target, true);
+  }
+
+  /** As {@link #readFile}, but stops at the file's end. {@link Status#count} is the bytes read. */
+  public Request readFileUpTo(Path file, long position, TypedBuffer<?> target) {
+    return readFile(file, position, target, false);
+  }
+
+  /**
+   * Makes the source's bytes the whole content of a file, and forces them to disk. A failure or a
+   * crash leaves the old content whole.
+   */
+  public Request writeFile(TypedBuffer<?> source, Path file) {
+    return writeFileAt(source, file, FileNative.REPLACE);
+  }
+
+  /** Writes over part of a file, making or lengthening it if need be. */
+  public Request writeFile(TypedBuffer<?> source, Path file, long position) {
+    return writeFileAt(source, file, requirePosition(position));
+  }
+
+  /** Writes at the end of a file, making it if need be. */
+  public Request appendFile(TypedBuffer<?> source, Path file) {
+    return writeFileAt(source, file, FileNative.APPEND);
   }
 
   /**
@@ -269,6 +301,50 @@ public final class CommandQueue implements AutoCloseable {
                 host.object(),
                 host.start(),
                 waits));
+  }
+
+  private Request readFile(Path file, long position, TypedBuffer<?> target, boolean mustFill) {
+    String name = FileNative.name(file);
+    requirePosition(position);
+    return new Request(
+        enqueue(
+            0,
+            target,
+            (handle, waits) ->
+                FileNative.read(
+                    handle,
+                    target.handle(),
+                    target.offset,
+                    target.bytes(),
+                    name,
+                    position,
+                    mustFill,
+                    waits)));
+  }
+
+  private Request writeFileAt(TypedBuffer<?> source, Path file, long position) {
+    String name = FileNative.name(file);
+    return new Request(
+        enqueue(
+            0,
+            source,
+            (handle, waits) ->
+                FileNative.write(
+                    handle,
+                    source.handle(),
+                    source.offset,
+                    source.bytes(),
+                    name,
+                    position,
+                    waits)));
+  }
+
+  private static long requirePosition(long position) {
+    if (position < 0) {
+      throw new IllegalArgumentException(
+          "the position in a file is " + position + ", and must not be negative");
+    }
+    return position;
   }
 
   /** The hot path, which asks about room only after finding none. */

@@ -218,6 +218,26 @@ public final class Device implements AutoCloseable {
     return load(Program.read(image));
   }
 
+  /** Opens a file, a pipe, or the files below a folder, as a stream of 64 MiB chunks. */
+  public ChunkStream stream(Path path) {
+    return stream(path, StreamOptions.defaults());
+  }
+
+  /** Opens a file, a pipe, or the files below a folder, as a stream of chunks. */
+  public ChunkStream stream(Path path, StreamOptions options) {
+    return stream(List.of(path), options);
+  }
+
+  /**
+   * Opens files, and the files below folders, as one stream of chunks. They are read in the order
+   * of their paths, and small ones share a chunk.
+   *
+   * @throws FileTransferException if one is missing
+   */
+  public ChunkStream stream(List<Path> paths, StreamOptions options) {
+    return new ChunkStream(this, paths, options);
+  }
+
   /** Returns the default queue; a new one if that was closed. */
   public CommandQueue queue() {
     CommandQueue queue = defaultQueue;

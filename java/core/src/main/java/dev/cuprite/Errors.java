@@ -22,6 +22,7 @@ final class Errors {
       case 8 -> new RequestCancelledException(message, List.of());
       case 9 -> new NullPointerException(message);
       case 10 -> Objects.requireNonNull(cause);
+      case 11 -> new FileTransferException(message);
       default -> new CupriteException(message, cause);
     };
   }
