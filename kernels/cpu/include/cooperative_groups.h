@@ -15,7 +15,7 @@ class thread_group {
   }
   unsigned size() const { return num_threads(); }
   unsigned thread_rank() const {
-    return __lanes ? __popc(__lanes & ((1u << __cuprite::lane()) - 1)) : __cuprite::rank;
+    return __lanes ? __popc(__lanes & ((1u << __cuprite::lane()) - 1)) : __cuprite::block.thread;
   }
   void sync(__CUPRITE_LINE) const { __lanes ? __syncwarp(__lanes, __line) : __syncthreads(__line); }
 
@@ -26,7 +26,7 @@ class thread_block : public thread_group {
  public:
   thread_block() : thread_group(0, 0, 1) {}
   static void sync(__CUPRITE_LINE) { __syncthreads(__line); }
-  static unsigned thread_rank() { return __cuprite::rank; }
+  static unsigned thread_rank() { return __cuprite::block.thread; }
   static unsigned num_threads() { return blockDim.x * blockDim.y * blockDim.z; }
   static unsigned size() { return num_threads(); }
   static dim3 group_index() { return blockIdx; }
@@ -37,13 +37,13 @@ class thread_block : public thread_group {
 
 class grid_group {
  public:
-  static bool is_valid() { return __cuprite::block->cooperative; }
+  static bool is_valid() { return __cuprite::block.cooperative; }
   static void sync(__CUPRITE_LINE) {
     __syncthreads(__line);
     // The first thread to come out of a barrier stands for its block.
-    if (__cuprite::block->barrier_threads) {
-      __cuprite::block->barrier_threads = 0;
-      __cuprite::block->sync_grid(__cuprite::block);
+    if (__cuprite::block.barrier_threads) {
+      __cuprite::block.barrier_threads = 0;
+      __cuprite::block.sync_grid(&__cuprite::block);
     }
   }
   static unsigned long long num_blocks() { return 1ull * gridDim.x * gridDim.y * gridDim.z; }
@@ -53,7 +53,7 @@ class grid_group {
   static unsigned long long num_threads() { return num_blocks() * thread_block::size(); }
   static unsigned long long size() { return num_threads(); }
   static unsigned long long thread_rank() {
-    return block_rank() * thread_block::size() + __cuprite::rank;
+    return block_rank() * thread_block::size() + __cuprite::block.thread;
   }
   static dim3 dim_blocks() { return gridDim; }
   static dim3 group_dim() { return gridDim; }
@@ -143,7 +143,7 @@ class thread_block_tile<_Threads, void> : public coalesced_group {
   explicit thread_block_tile(const coalesced_group& lanes) : coalesced_group(lanes) {}
   static constexpr unsigned num_threads() { return _Threads; }
   static constexpr unsigned size() { return _Threads; }
-  static unsigned thread_rank() { return __cuprite::rank % _Threads; }
+  static unsigned thread_rank() { return __cuprite::block.thread % _Threads; }
   template <class _T>
   _T shfl_xor(_T value, unsigned bits, __CUPRITE_LINE) const {
     return __shfl_if_member(value, thread_rank() ^ bits, __line);

@@ -1,31 +1,13 @@
 // Atomics, and loads and stores with cache hints. They are assembly, which no sanitizer rewrites.
 #pragma once
 
-extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[];
-
 namespace __cuprite {
 
 int yield_core() __asm__("sched_yield");
 
-// Static shared memory is the library's thread-local storage, whose size its ELF header has.
-__attribute__((no_sanitize("thread"))) inline size_t find_static_shared_bytes() {
-  struct Segment {
-    unsigned type, flags;
-    size_t offset, address, physical, file_bytes, bytes, alignment;
-  };
-  const Segment* segment = (const Segment*)(__ehdr_start + *(const size_t*)(__ehdr_start + 32));
-  constexpr unsigned thread_local_storage = 7;
-  while (segment->type != thread_local_storage) ++segment;
-  return segment->bytes;
-}
-static const size_t static_shared_bytes = find_static_shared_bytes();
-__attribute__((used)) static __thread char anchor __asm__("__cuprite_anchor");
-
+// Shared memory lies just below the block.
 __CUPRITE_INLINE bool is_shared(const void* address) {
-  size_t anchor_offset;
-  __asm__("movq $__cuprite_anchor@dtpoff, %0" : "=r"(anchor_offset));
-  return (size_t)address - (size_t)&anchor + anchor_offset < static_shared_bytes ||
-         (size_t)address - (size_t)block->dynamic_shared < block->shared_bytes;
+  return (size_t)&block - (size_t)address <= __CUPRITE_SHARED_SPAN;
 }
 
 template <class T>
@@ -106,9 +88,6 @@ __CUPRITE_INLINE W load_acquire(const W* address) {
   __asm__ __volatile__("" : : : "memory");
   return word;
 }
-
-// How many locks this block's threads hold or queue for.
-static __thread int tickets;
 
 // Pausing would let the whole block queue up, and each handover would then cost a pass over it.
 // So a block's only waiter first gives the holder, who is in another block, time to finish.

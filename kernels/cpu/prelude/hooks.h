@@ -8,21 +8,43 @@
 
 namespace __cuprite {
 
-// Null while the library's initialisers run, which touch no buffer.
-__CUPRITE_UNWATCHED inline void watch(const void* address, size_t bytes, bool write) {
+inline void publish(unsigned thread) {
+#if __CUPRITE_WATCH == 1
+  *(volatile unsigned*)&block.thread = thread;
+#else
+  // Here a volatile store would pause.
+  __asm__ __volatile__("movl %1, %0" : "=m"(block.thread) : "r"(thread));
+#endif
+}
+
 #if __CUPRITE_WATCH == 3
-  if (block) block->check(block, address, bytes, write);
+// The toolchain fills this in.
+unsigned short static_sizes[1024] __asm__("__cuprite_static_sizes") = {1};
+#endif
+
+__attribute__((always_inline)) __CUPRITE_UNWATCHED inline void judge(const void* address,
+                                                                     size_t bytes, bool write) {
+#if __CUPRITE_WATCH == 3
+  if (block.check) block.check(&block, address, bytes, write, static_sizes);
 #else
   if (!write) return;
   const size_t last = (size_t)address + bytes - 1;
-  for (size_t word = (size_t)address / 8; word <= last / 8; ++word) {
+  // What is this small and of known size is aligned, and so lies in one word.
+  const size_t first = __builtin_constant_p(bytes) && bytes <= 8 ? last : (size_t)address;
+  for (size_t word = first / 8; word <= last / 8; ++word) {
     const signed char allowed = ((const signed char*)__CUPRITE_SHADOW)[word];
     if (__builtin_expect(allowed != 0, 0) && (word < last / 8 || (int)(last % 8) >= allowed)) {
-      block->bad_store(block, address, bytes);
+      block.bad_store(&block, address, bytes);
+      __builtin_unreachable();
     }
   }
 #endif
 }
+
+#if __CUPRITE_WATCH != 1
+__CUPRITE_UNWATCHED
+#endif
+inline void watch(const void* address, size_t bytes, bool write) { judge(address, bytes, write); }
 
 }  // namespace __cuprite
 
@@ -30,12 +52,12 @@ __CUPRITE_UNWATCHED inline void watch(const void* address, size_t bytes, bool wr
 
 #define __CUPRITE_HOOKS(bytes)                                     \
   __CUPRITE_HOOK void __asan_report_store##bytes(void* address) {  \
-    __cuprite::block->bad_store(__cuprite::block, address, bytes); \
+    __cuprite::block.bad_store(&__cuprite::block, address, bytes); \
     __builtin_unreachable();                                       \
   }
 
 __CUPRITE_HOOK void __asan_report_store_n(void* address, long bytes) {
-  __cuprite::block->bad_store(__cuprite::block, address, bytes);
+  __cuprite::block.bad_store(&__cuprite::block, address, bytes);
   __builtin_unreachable();
 }
 __CUPRITE_HOOK void __asan_handle_no_return() {}
@@ -47,12 +69,12 @@ __CUPRITE_HOOK void __asan_after_dynamic_init() {}
 // Pausing before each volatile access keeps a warp's lanes in step, as old warp code expects.
 __CUPRITE_HOOK __attribute__((noinline)) void __cuprite_volatile(void* address, long bytes,
                                                                  bool write) {
-  __cuprite::watch(address, bytes, write);
-  if (__cuprite::block) __cuprite::pause();
+  __cuprite::judge(address, bytes, write);
+  if (__cuprite::block.pause) __cuprite::pause();
 }
 
 #define __CUPRITE_ACCESS(name, bytes, write)                                                    \
-  __CUPRITE_HOOK void __tsan_##name(void* address) { __cuprite::watch(address, bytes, write); } \
+  __CUPRITE_HOOK void __tsan_##name(void* address) { __cuprite::judge(address, bytes, write); } \
   __CUPRITE_HOOK void __tsan_volatile_##name(void* address) {                                   \
     __cuprite_volatile(address, bytes, write);                                                  \
   }                                                                                             \
@@ -75,10 +97,10 @@ __CUPRITE_HOOK void __tsan_init() {}
 __CUPRITE_HOOK void __tsan_vptr_read(void*) {}
 __CUPRITE_HOOK void __tsan_vptr_update(void*, void*) {}
 __CUPRITE_HOOK void __tsan_read_range(void* address, long bytes) {
-  __cuprite::watch(address, bytes, false);
+  __cuprite::judge(address, bytes, false);
 }
 __CUPRITE_HOOK void __tsan_write_range(void* address, long bytes) {
-  __cuprite::watch(address, bytes, true);
+  __cuprite::judge(address, bytes, true);
 }
 
 #endif

@@ -10,7 +10,10 @@ static constexpr int warpSize = 32;
 
 namespace __cuprite {
 
-struct Context;
+struct Context {
+  void *stack, *frame, *code;
+  unsigned line, mask;
+};
 
 struct Switch {
   Context* from;
@@ -21,33 +24,37 @@ struct Switch {
 struct Block {
   unsigned thread;
   uint3 index, threads, blocks;
-  unsigned shared_bytes, cooperative, barrier_threads, barrier_votes;
+  unsigned cooperative, barrier_threads, barrier_votes, barrier_sweep, meeting_sweep;
   const char* arguments;
-  char* dynamic_shared;
-  Switch (*barrier)(Block*, bool vote, unsigned line);
-  Switch (*meet)(Block*, unsigned mask, unsigned long long value, unsigned line);
+
+  Switch (*barrier)(Block*, bool vote);
+  Switch (*meet)(Block*);
   Switch (*pause)(Block*, unsigned nanos);
   void (*sync_grid)(Block*);
-  void (*check)(Block*, const void* address, size_t bytes, bool write);
+  void (*check)(Block*, const void* address, size_t bytes, bool write, const unsigned short* sizes);
   void (*bad_store)(Block*, const void* address, size_t bytes);
   void (*fail)(const char* reason);
   unsigned long long (*now)();
   unsigned votes[32];
   unsigned partners[1024];
-  unsigned long long values[1024];
+  unsigned long long values[1024], offers[1024];
+  Context contexts[1024];
 };
 
-static __thread Block* block;
-// The running thread's place in its block.
-static __thread unsigned rank;
+// All zeros on the thread that runs the library's initialisers.
+extern __thread Block block __asm__("__cuprite_block");
 // Whether the running thread has waited, so that another fiber has taken the loop over.
 static __thread bool detached;
 // How much the running thread looks as if it were polling.
 static __thread unsigned suspicion;
+// How many locks the block's threads hold or queue for.
+static __thread int tickets;
 
-__CUPRITE_INLINE void switch_to(Switch next) {
+template <class Choice>
+__CUPRITE_INLINE void switch_by(Choice choose) {
   const uint3 index = threadIdx;
-  const unsigned own_rank = rank;
+  Switch next = choose();
+
   __asm__ __volatile__(
       "lea 1f(%%rip), %%rax\n\t"
       "mov %%rsp, (%0)\n\t"
@@ -63,12 +70,26 @@ __CUPRITE_INLINE void switch_to(Switch next) {
         "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11",
         "xmm12", "xmm13", "xmm14", "xmm15", "cc", "memory");
   threadIdx = index;
-  rank = own_rank;
+
   detached = true;
 }
 
+// As assembly, a store to the block escapes the checks that a kernel's stores get.
+template <class T>
+__CUPRITE_INLINE void set(T& place, T value) {
+  __asm__("mov %1, %0" : "=m"(place) : "r"(value));
+}
+
+// In a sweep the helper has said beforehand that each thread passes on to the next.
+__CUPRITE_INLINE Switch pass_on(unsigned thread) {
+  block.thread = thread + 1;
+  return {block.contexts + thread, block.contexts + thread + 1};
+}
+
 // Lets the block's other threads run.
-__CUPRITE_INLINE void pause(unsigned nanos = 0) { switch_to(block->pause(block, nanos)); }
+__CUPRITE_INLINE void pause(unsigned nanos = 0) {
+  switch_by([=] { return block.pause(&block, nanos); });
+}
 
 __attribute__((noinline, cold)) inline void pause_polling() {
   pause();
@@ -82,17 +103,12 @@ __CUPRITE_INLINE void suspect_polling(unsigned weight) {
 }
 
 [[noreturn]] __CUPRITE_INLINE void fail(const char* reason) {
-  block->fail(reason);
+  block.fail(reason);
   __builtin_unreachable();
 }
 
-// Initialises the pointer that an `extern __shared__` array becomes.
-struct DynamicShared {
-  template <class T>
-  operator T*() const {
-    return reinterpret_cast<T*>(block->dynamic_shared);
-  }
-};
+// Tells the helper which thread runs, so that a fault can name it.
+inline void publish(unsigned thread);
 
 // Leaves a label from which the toolchain reads the bound.
 template <unsigned threads, unsigned... hints>
@@ -101,32 +117,31 @@ __CUPRITE_INLINE void mark_bounds() {
 }
 
 template <auto kernel, class... Arguments>
-__CUPRITE_INLINE void run_threads(Block* const running, Arguments... arguments) {
-  const uint3 size = running->threads;
+__CUPRITE_INLINE void run_threads(Arguments... arguments) {
+  const uint3 size = block.threads;
   const unsigned count = size.x * size.y * size.z;
-  block = running;
-  blockIdx = running->index;
+
+  blockIdx = block.index;
   blockDim = size;
-  gridDim = running->blocks;
+  gridDim = block.blocks;
   detached = false;
-  unsigned thread = running->thread;
+  unsigned thread = block.thread;
+  if (thread == 0) tickets = 0;
   uint3 index = {thread, 0, 0};
   if (thread >= size.x) {
     index = {thread % size.x, thread / size.x % size.y, thread / size.x / size.y};
   }
-  do {
-    // A fault finds the thread here. As assembly, the store is neither checked nor postponed.
-    __asm__ __volatile__("movl %1, %0" : "=m"(running->thread) : "r"(thread));
-    threadIdx = index;
-    rank = thread;
-    suspicion = 0;
-    kernel(arguments...);
-    if (detached) return;
-    if (__builtin_expect(++index.x == size.x, 0)) {
-      index.x = 0;
-      if (++index.y == size.y) index = {0, 0, index.z + 1};
-    }
-  } while (++thread < count);
+  for (;;) {
+    do {
+      publish(thread++);
+      threadIdx = index;
+      suspicion = 0;
+      kernel(arguments...);
+      if (detached) return;
+    } while (__builtin_expect_with_probability(++index.x < size.x, 1, 0.99));
+    if (thread >= count) return;
+    index = index.y + 1 < size.y ? uint3{0, index.y + 1, index.z} : uint3{0, 0, index.z + 1};
+  }
 }
 
 template <class... Types>
@@ -134,24 +149,29 @@ struct List {};
 
 // Reads the parameters one by one, each at the next multiple of its alignment.
 template <auto kernel, size_t end, class... Read>
-__CUPRITE_INLINE void unpack(Block* running, List<>, const Read&... read) {
-  run_threads<kernel, Read...>(running, read...);
+__CUPRITE_INLINE void unpack(List<>, const Read&... read) {
+  run_threads<kernel, Read...>(read...);
 }
 template <auto kernel, size_t end, class Next, class... Rest, class... Read>
-__CUPRITE_INLINE void unpack(Block* running, List<Next, Rest...>, const Read&... read) {
+__CUPRITE_INLINE void unpack(List<Next, Rest...>, const Read&... read) {
   constexpr size_t offset = (end + alignof(Next) - 1) / alignof(Next) * alignof(Next);
-  const Next& next = *reinterpret_cast<const Next*>(running->arguments + offset);
-  unpack<kernel, offset + sizeof(Next)>(running, List<Rest...>(), read..., next);
+  const Next& next = *reinterpret_cast<const Next*>(block.arguments + offset);
+  unpack<kernel, offset + sizeof(Next)>(List<Rest...>(), read..., next);
 }
 
 template <auto kernel, class... Parameters>
-__CUPRITE_INLINE void enter(Block* running, void (*)(Parameters...)) {
-  unpack<kernel, 0>(running, List<Parameters...>());
+__CUPRITE_INLINE void enter(void (*)(Parameters...)) {
+  unpack<kernel, 0>(List<Parameters...>());
 }
 
 __CUPRITE_INLINE unsigned barrier(bool vote, unsigned line) {
-  switch_to(block->barrier(block, vote, line));
-  return block->barrier_votes;
+  switch_by([=] {
+    const unsigned thread = block.thread;
+    set(block.contexts[thread].line, line);
+    const bool sweeping = __builtin_expect(!vote && thread < block.barrier_sweep, 1);
+    return sweeping ? pass_on(thread) : block.barrier(&block, vote);
+  });
+  return block.barrier_votes;
 }
 
 }  // namespace __cuprite
@@ -187,7 +207,7 @@ typedef long clock_t;
 // The clock runs at 1 GHz.
 inline long long clock64() {
   __cuprite::suspect_polling(64);
-  return __cuprite::block->now();
+  return __cuprite::block.now();
 }
 inline clock_t clock() { return clock64(); }
 

@@ -3,12 +3,18 @@
 
 namespace __cuprite {
 
-__CUPRITE_INLINE unsigned lane() { return rank % 32; }
+__CUPRITE_INLINE unsigned lane() { return block.thread % 32; }
 
 // Returns the lanes that met. A mask of 0 takes whichever come to the same line.
 __CUPRITE_INLINE unsigned meet(unsigned mask, unsigned long long value, unsigned line) {
-  switch_to(block->meet(block, mask, value, line));
-  return block->partners[rank];
+  switch_by([=] {
+    const unsigned thread = block.thread;
+    set(block.contexts[thread].line, line);
+    set(block.contexts[thread].mask, mask);
+    set(block.offers[thread], value);
+    return thread < block.meeting_sweep ? pass_on(thread) : block.meet(&block);
+  });
+  return block.partners[block.thread];
 }
 
 template <class T>
@@ -20,7 +26,7 @@ __CUPRITE_INLINE unsigned meet_with(unsigned mask, const T& value, unsigned line
 }
 
 __CUPRITE_INLINE unsigned long long brought_by(unsigned other) {
-  return block->values[rank / 32 * 32 + other];
+  return block.values[block.thread / 32 * 32 + other];
 }
 
 template <class T>
@@ -62,7 +68,7 @@ __CUPRITE_INLINE unsigned __activemask(__CUPRITE_LINE) { return __cuprite::meet(
 
 __CUPRITE_INLINE unsigned __ballot_sync(unsigned mask, int vote, __CUPRITE_LINE) {
   const unsigned partners = __cuprite::meet(mask, vote != 0, __line);
-  return partners & __cuprite::block->votes[__cuprite::rank / 32];
+  return partners & __cuprite::block.votes[__cuprite::block.thread / 32];
 }
 __CUPRITE_INLINE int __any_sync(unsigned mask, int vote, __CUPRITE_LINE) {
   return __ballot_sync(mask, vote, __line) != 0;
@@ -72,7 +78,7 @@ __CUPRITE_INLINE int __all_sync(unsigned mask, int vote, __CUPRITE_LINE) {
 }
 __CUPRITE_INLINE int __uni_sync(unsigned mask, int vote, __CUPRITE_LINE) {
   const unsigned votes = __ballot_sync(mask, vote, __line);
-  return votes == 0 || votes == __cuprite::block->partners[__cuprite::rank];
+  return votes == 0 || votes == __cuprite::block.partners[__cuprite::block.thread];
 }
 
 #define __CUPRITE_SHUFFLE(name, Operand, source)                                            \
@@ -102,7 +108,7 @@ __CUPRITE_INLINE unsigned __match_any_sync(unsigned mask, T value, __CUPRITE_LIN
 template <class T>
 __CUPRITE_INLINE unsigned __match_all_sync(unsigned mask, T value, int* all, __CUPRITE_LINE) {
   const unsigned same = __match_any_sync(mask, value, __line);
-  *all = same == __cuprite::block->partners[__cuprite::rank];
+  *all = same == __cuprite::block.partners[__cuprite::block.thread];
   return *all ? same : 0;
 }
 

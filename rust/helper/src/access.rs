@@ -3,11 +3,17 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use cuprite_wire::thread_area::{
+    DYNAMIC_SHARED, SCHEDULER, SLOT_BYTES, SLOT_MARGIN, SLOTS, STATICS,
+};
 use cuprite_wire::{ARENA, Extent};
 use parking_lot::RwLock;
 
 use crate::block::Scheduler;
-use crate::fault;
+use crate::{fault, thread_area};
+
+/// The size of what each slot of a module's statics holds.
+pub type StaticSizes = [u16; SLOTS];
 
 /// The end of each live buffer, by its start. Kept in checked mode only.
 static BUFFERS: RwLock<BTreeMap<u64, u64>> = RwLock::new(BTreeMap::new());
@@ -25,9 +31,17 @@ impl Access {
         self.bytes <= bytes && self.address.wrapping_sub(start) <= bytes - self.bytes
     }
 
+    #[cold]
+    fn out_of_bounds(self, start: u64, bytes: u64, name: &str) -> ! {
+        let offset = self.address.wrapping_sub(start) as i64;
+        fault::in_kernel(format_args!(
+            "out-of-bounds {self} at byte offset {offset} of {name}, which has {bytes} bytes"
+        ))
+    }
+
     fn distance(self, extent: &Extent) -> u64 {
         let before = extent.address.saturating_sub(self.address);
-        before.max((self.address + 1).saturating_sub(extent.address + extent.bytes))
+        before.max(self.address.saturating_add(1).saturating_sub(extent.address + extent.bytes))
     }
 }
 
@@ -50,20 +64,30 @@ pub fn freed(address: u64) {
     BUFFERS.write().remove(&address);
 }
 
-pub fn check(scheduler: &Scheduler, access: Access) {
-    let allowed = if ARENA.contains(&access.address) {
-        let extents = &scheduler.launch().extents;
+pub fn check(scheduler: &Scheduler, access: Access, sizes: &StaticSizes) {
+    let launch = scheduler.launch();
+    let offset = access.address.wrapping_sub(thread_area::address(0)) as i64;
+    if ARENA.contains(&access.address) {
         let permits = |extent: &Extent| {
             access.within(extent.address, extent.bytes) && (extent.writable || !access.write)
         };
-        extents.iter().any(permits) || in_other_buffer(access, extents)
-    } else {
-        // Elsewhere lie stacks, variables and static shared memory, or pages that fault.
-        !scheduler.shared_area().contains(&access.address)
-            || access.within(scheduler.block.dynamic_shared as u64, shared_bytes(scheduler))
-    };
-    if !allowed {
-        report(scheduler, access);
+        if !launch.extents.iter().any(permits) && !in_other_buffer(access, &launch.extents) {
+            report(scheduler, access);
+        }
+    } else if STATICS.contains(&offset) {
+        let slot = (offset - STATICS.start) / SLOT_BYTES;
+        let start = STATICS.start + slot * SLOT_BYTES + SLOT_MARGIN;
+        check_shared(access, start, sizes[slot as usize].into(), "a __shared__ variable");
+    } else if (STATICS.end..SCHEDULER).contains(&offset) {
+        check_shared(access, DYNAMIC_SHARED, launch.shared_bytes, "dynamic shared memory");
+    }
+    // Elsewhere lie stacks, variables and the heap, or pages that fault.
+}
+
+fn check_shared(access: Access, offset: i64, bytes: u32, name: &str) {
+    let start = thread_area::address(offset);
+    if !access.within(start, bytes.into()) {
+        access.out_of_bounds(start, bytes.into(), name);
     }
 }
 
@@ -75,20 +99,7 @@ fn in_other_buffer(access: Access, extents: &[Extent]) -> bool {
     })
 }
 
-fn shared_bytes(scheduler: &Scheduler) -> u64 {
-    scheduler.block.shared_bytes.into()
-}
-
 pub fn report(scheduler: &Scheduler, access: Access) -> ! {
-    let offset_from = |start: u64| access.address.wrapping_sub(start) as i64;
-    if scheduler.shared_area().contains(&access.address) {
-        fault::in_kernel(format_args!(
-            "out-of-bounds {access} at byte offset {} of dynamic shared memory, of which the \
-             launch asked for {} bytes",
-            offset_from(scheduler.block.dynamic_shared as u64),
-            shared_bytes(scheduler),
-        ));
-    }
     // An index that went wrong stays far closer to its buffer than null and garbage do.
     let near = |extent: &&Extent| extent.bytes > 0 && access.distance(extent) < 1 << 44;
     let extents = scheduler.launch().extents.iter().filter(near);
@@ -96,16 +107,14 @@ pub fn report(scheduler: &Scheduler, access: Access) -> ! {
         Some(extent) if !extent.writable && access.write && access.distance(extent) == 0 => {
             fault::in_kernel(format_args!(
                 "{access} at byte offset {} of argument {}, which is a pointer to const",
-                offset_from(extent.address),
+                access.address - extent.address,
                 extent.parameter + 1,
             ))
         }
-        Some(extent) => fault::in_kernel(format_args!(
-            "out-of-bounds {access} at byte offset {} of argument {}, which has {} bytes",
-            offset_from(extent.address),
-            extent.parameter + 1,
-            extent.bytes,
-        )),
+        Some(extent) => {
+            let name = format!("argument {}", extent.parameter + 1);
+            access.out_of_bounds(extent.address, extent.bytes, &name)
+        }
         None => fault::in_kernel(format_args!(
             "illegal {access} at address {:#x}, which is in no buffer",
             access.address

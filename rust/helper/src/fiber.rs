@@ -13,19 +13,22 @@ const PAGE: usize = 4096;
 
 /// A GPU thread's 512 KiB of local memory, and room for `printf`. An odd number of pages spreads
 /// the stacks over the TLB's sets.
-pub const STACK_BYTES: usize = 145 * PAGE;
+const STACK_BYTES: usize = 145 * PAGE;
 
 /// Each guard page costs two of the process's 65,530 mappings, so later stacks go without.
 const MAX_GUARDS: usize = 24_000;
 static GUARDS: AtomicUsize = AtomicUsize::new(0);
 
-/// Where a fiber resumes. The prelude's `switch_to` reads and writes it too.
-#[derive(Clone, Copy)]
+/// Where a fiber resumes. The prelude's `switch_by` reads and writes it too.
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Context {
     pub stack: usize,
     pub frame: usize,
     pub code: usize,
+    /// Where in the source it waits, and for which lanes if that is at a warp operation.
+    pub line: u32,
+    pub mask: u32,
 }
 
 /// Saves the running fiber in `from`, and resumes `to`.

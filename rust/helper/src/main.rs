@@ -11,6 +11,7 @@ mod fiber;
 mod launch;
 mod modules;
 mod stream;
+mod thread_area;
 mod transfer;
 mod workers;
 

@@ -12,7 +12,7 @@ use std::time::Duration;
 use cuprite_wire::Counter;
 use parking_lot::{Condvar, Mutex};
 
-use crate::{device, fault, fiber};
+use crate::{device, fault, thread_area};
 
 /// How long a thread beyond one for each core stays, with its stacks, for more work.
 const LINGER: Duration = Duration::from_secs(2);
@@ -33,8 +33,10 @@ static INVITED: Condvar = Condvar::new();
 
 /// Starts a thread that can run kernels.
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) {
-    let builder = std::thread::Builder::new().name(name.into()).stack_size(2 * fiber::STACK_BYTES);
+    let builder =
+        std::thread::Builder::new().name(name.into()).stack_size(thread_area::STACK_BYTES);
     let started = builder.spawn(|| {
+        thread_area::prepare();
         let _stack = fault::SignalStack::install();
         body();
     });

@@ -7,6 +7,7 @@
 mod control;
 mod counter;
 mod record;
+pub mod thread_area;
 
 use std::ops::Range;
 

@@ -4,13 +4,13 @@ use std::ffi::{CStr, c_char};
 
 use super::Scheduler;
 use super::scheduler::{THREADS, WARPS};
-use crate::access::{self, Access};
+use crate::access::{self, Access, StaticSizes};
 use crate::fault;
 use crate::fiber::Context;
 
 /// A kernel's thread loop. It starts at [`Block::thread`], and returns after the last thread or
 /// after one that waited.
-pub type Entry = unsafe extern "C" fn(*mut Scheduler);
+pub type Entry = unsafe extern "C" fn();
 
 #[repr(C)]
 pub struct Block {
@@ -19,19 +19,26 @@ pub struct Block {
     pub index: [u32; 3],
     pub threads: [u32; 3],
     pub blocks: [u32; 3],
-    pub shared_bytes: u32,
+
     pub cooperative: u32,
     /// How many threads met at the last barrier, and how many of them voted true.
     pub barrier_threads: u32,
     pub barrier_votes: u32,
+    /// A thread below this one that comes to a barrier, or to a meeting, switches to the next
+    /// thread without asking. The scheduler catches up at the next call.
+    pub barrier_sweep: u32,
+    pub meeting_sweep: u32,
     pub arguments: *const u8,
-    pub dynamic_shared: *mut u8,
+
     pub calls: Calls,
     /// For each warp, the lanes that brought anything but zero to their last meeting.
     pub votes: [u32; WARPS],
     /// For each thread, the lanes that it last met, and the value that it brought.
     pub partners: [u32; THREADS],
     pub values: [u64; THREADS],
+    /// What each thread brings to the meeting that it waits at.
+    pub offers: [u64; THREADS],
+    pub contexts: [Context; THREADS],
 }
 
 /// The kernel switches inline: a switch inside a call would mispredict every return.
@@ -43,11 +50,11 @@ pub struct Switch {
 
 #[repr(C)]
 pub struct Calls {
-    barrier: extern "C" fn(&mut Scheduler, bool, u32) -> Switch,
-    meet: extern "C" fn(&mut Scheduler, u32, u64, u32) -> Switch,
+    barrier: extern "C" fn(&mut Scheduler, bool) -> Switch,
+    meet: extern "C" fn(&mut Scheduler) -> Switch,
     pause: extern "C" fn(&mut Scheduler, u32) -> Switch,
     sync_grid: extern "C" fn(&Scheduler),
-    check: extern "C" fn(&Scheduler, u64, u64, bool),
+    check: extern "C" fn(&Scheduler, u64, u64, bool, &StaticSizes),
     bad_store: extern "C" fn(&Scheduler, u64, u64) -> !,
     fail: unsafe extern "C" fn(*const c_char) -> !,
     now: extern "C" fn() -> u64,
@@ -71,8 +78,14 @@ extern "C" fn sync_grid(scheduler: &Scheduler) {
     scheduler.launch().sync_grid();
 }
 
-extern "C" fn check(scheduler: &Scheduler, address: u64, bytes: u64, write: bool) {
-    access::check(scheduler, Access { address, bytes, write });
+extern "C" fn check(
+    scheduler: &Scheduler,
+    address: u64,
+    bytes: u64,
+    write: bool,
+    sizes: &StaticSizes,
+) {
+    access::check(scheduler, Access { address, bytes, write }, sizes);
 }
 
 extern "C" fn bad_store(scheduler: &Scheduler, address: u64, bytes: u64) -> ! {

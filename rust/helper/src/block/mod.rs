@@ -6,24 +6,45 @@
 mod abi;
 mod scheduler;
 
-use std::cell::{Cell, OnceCell, UnsafeCell};
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 use std::sync::Arc;
 
+use cuprite_wire::thread_area::SCHEDULER;
 pub use scheduler::Scheduler;
 
 use crate::fiber::{self, Context};
 use crate::launch::Launch;
+use crate::thread_area;
+
+/// A thread's scheduler, at the place where kernels look for it.
+struct Placed(*mut Scheduler);
+
+impl Placed {
+    fn new() -> Self {
+        let place = thread_area::address(SCHEDULER) as *mut Scheduler;
+        // SAFETY: the place is this thread's own, aligned, and has a mebibyte of room.
+        unsafe { place.write(Scheduler::default()) };
+        Self(place)
+    }
+}
+
+impl Drop for Placed {
+    fn drop(&mut self) {
+        // SAFETY: thread-locals are dropped before their thread's stack is freed.
+        unsafe { self.0.drop_in_place() };
+    }
+}
 
 thread_local! {
-    static OWNED: OnceCell<Box<UnsafeCell<Scheduler>>> = const { OnceCell::new() };
+    static OWNED: OnceCell<Placed> = const { OnceCell::new() };
     /// Set while this thread runs blocks. Reading it is safe in a signal handler.
     static RUNNING: Cell<*mut Scheduler> = const { Cell::new(std::ptr::null_mut()) };
 }
 
 /// Runs the blocks, unless it hands some to another thread, and returns how many it ran.
 pub fn run(launch: &Arc<Launch>, blocks: Range<u64>) -> u64 {
-    let scheduler = OWNED.with(|owned| owned.get_or_init(Box::default).get());
+    let scheduler = OWNED.with(|owned| owned.get_or_init(Placed::new).0);
     RUNNING.set(scheduler);
     let mut count = 0;
     // SAFETY: the scheduler is this thread's, and no reference to it lives across kernel code or
@@ -53,7 +74,7 @@ unsafe fn run_threads(scheduler: *mut Scheduler) -> Option<*const Context> {
     // SAFETY: the caller passes the running scheduler, whose launch names a loaded thread loop.
     unsafe {
         let entry: abi::Entry = std::mem::transmute((*scheduler).launch().entry);
-        entry(scheduler);
+        entry();
         (*scheduler).loop_returned()
     }
 }

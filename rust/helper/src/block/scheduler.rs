@@ -8,10 +8,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cuprite_wire::{SHARED_BYTES_PER_BLOCK, THREADS_PER_BLOCK, now};
+use cuprite_wire::{THREADS_PER_BLOCK, now};
 
 use super::abi::{Block, CALLS, Switch};
-use crate::fiber::{Context, Pages, Stacks};
+use crate::fiber::{Context, Stacks};
 use crate::launch::Launch;
 use crate::{device, fault};
 
@@ -26,8 +26,6 @@ const POLITE_NANOS: u64 = 50_000;
 const STALL_NANOS: u64 = 2_000_000;
 /// The system cannot sleep for less.
 const MIN_SLEEP_NANOS: u32 = 50_000;
-/// Unused space on both sides of dynamic shared memory, in which an access is known to be bad.
-const SHARED_MARGIN: usize = 1 << 20;
 
 /// Sets of lanes. All are empty between blocks.
 #[derive(Clone, Copy, Default)]
@@ -69,36 +67,35 @@ pub struct Scheduler {
     /// The stack of the fiber that runs the loop; 0 for the system thread's own.
     loop_stack: usize,
     warps: [Warp; WARPS],
-    contexts: [Context; THREADS],
+
     thread_stacks: [usize; THREADS],
-    /// What each waiting thread waits for, what it brought, and its source line.
-    masks: [u32; THREADS],
-    offers: [u64; THREADS],
-    lines: [u32; THREADS],
     stacks: Stacks,
-    shared: Pages,
 }
 
 impl Default for Scheduler {
     fn default() -> Self {
-        let context = Context { stack: 0, frame: 0, code: 0 };
-        let shared = Pages::new(SHARED_BYTES_PER_BLOCK as usize + 2 * SHARED_MARGIN);
+        let context = Context::default();
+
         Self {
             block: Block {
                 thread: 0,
                 index: [0; 3],
                 threads: [0; 3],
                 blocks: [0; 3],
-                shared_bytes: 0,
+
                 cooperative: 0,
                 barrier_threads: 0,
                 barrier_votes: 0,
+                barrier_sweep: 0,
+                meeting_sweep: 0,
                 arguments: std::ptr::null(),
-                dynamic_shared: (shared.start + SHARED_MARGIN) as *mut u8,
+
                 calls: CALLS,
                 votes: [0; WARPS],
                 partners: [0; THREADS],
                 values: [0; THREADS],
+                offers: [0; THREADS],
+                contexts: [context; THREADS],
             },
             home: context,
             ended: context,
@@ -113,13 +110,10 @@ impl Default for Scheduler {
             made_room: false,
             loop_stack: 0,
             warps: [Warp::default(); WARPS],
-            contexts: [context; THREADS],
+
             thread_stacks: [0; THREADS],
-            masks: [0; THREADS],
-            offers: [0; THREADS],
-            lines: [0; THREADS],
+
             stacks: Stacks::new(),
-            shared,
         }
     }
 }
@@ -133,7 +127,7 @@ impl Scheduler {
         self.count = launch.threads.iter().product::<u32>() as usize;
         self.block.threads = launch.threads;
         self.block.blocks = launch.blocks;
-        self.block.shared_bytes = launch.shared_bytes;
+
         self.block.cooperative = launch.cooperative.into();
         self.block.arguments = launch.arguments();
     }
@@ -141,11 +135,6 @@ impl Scheduler {
     pub fn launch(&self) -> &Arc<Launch> {
         // SAFETY: `begin` was called, and its caller keeps the launch alive.
         unsafe { &*self.launch }
-    }
-
-    /// Dynamic shared memory with its margins.
-    pub fn shared_area(&self) -> Range<u64> {
-        self.shared.start as u64..(self.shared.start + self.shared.bytes) as u64
     }
 
     pub fn next_block(&mut self) -> bool {
@@ -170,7 +159,7 @@ impl Scheduler {
         if self.started == 0 {
             return None;
         }
-        let thread = self.running();
+        let thread = self.end_sweep();
         let stack = if thread < self.started {
             self.warps[thread / 32].live &= !lane_bit(thread);
             self.thread_stacks[thread]
@@ -185,36 +174,49 @@ impl Scheduler {
         self.next(thread / 32)
     }
 
-    pub extern "C" fn barrier(&mut self, vote: bool, line: u32) -> Switch {
+    pub extern "C" fn barrier(&mut self, vote: bool) -> Switch {
         self.votes += u32::from(vote);
-        self.suspend(line, |warp| &mut warp.at_barrier)
+        self.suspend(|warp| &mut warp.at_barrier)
     }
 
-    /// Waits for the lanes in `mask`, or if that is 0 takes whichever come to the same line.
-    pub extern "C" fn meet(&mut self, mask: u32, value: u64, line: u32) -> Switch {
-        let thread = self.running();
-        self.masks[thread] = mask;
-        self.offers[thread] = value;
-        self.suspend(line, |warp| &mut warp.meeting)
+    /// Waits for the lanes in the thread's mask, or if that is 0 takes whichever come to its line.
+    pub extern "C" fn meet(&mut self) -> Switch {
+        self.suspend(|warp| &mut warp.meeting)
     }
 
     /// Lets every other thread run first.
     pub extern "C" fn pause(&mut self, nanos: u32) -> Switch {
         self.nap = self.nap.min(nanos);
         self.stall.pauses += 1;
-        self.suspend(0, |warp| &mut warp.paused)
+        self.suspend(|warp| &mut warp.paused)
     }
 
-    fn running(&self) -> usize {
-        self.block.thread as usize % THREADS
+    /// Records where the threads before the running one went in a sweep, and returns that one.
+    #[inline(always)]
+    fn end_sweep(&mut self) -> usize {
+        let thread = self.block.thread as usize % THREADS;
+        if self.block.barrier_sweep | self.block.meeting_sweep != 0 {
+            let (earlier, warp) = (lane_bit(thread) - 1, &mut self.warps[thread / 32]);
+            warp.ready &= !earlier << 1;
+            if std::mem::take(&mut self.block.meeting_sweep) != 0 {
+                warp.meeting = earlier;
+            } else {
+                self.block.barrier_sweep = 0;
+                warp.at_barrier = earlier;
+                self.active &= !0 << (thread / 32);
+                let passed = Warp { live: !0, at_barrier: !0, ..Warp::default() };
+                self.warps[..thread / 32].fill(passed);
+            }
+        }
+        thread
     }
 
     #[inline(always)]
-    fn suspend(&mut self, line: u32, set: impl FnOnce(&mut Warp) -> &mut u32) -> Switch {
-        let thread = self.running();
+    fn suspend(&mut self, set: impl FnOnce(&mut Warp) -> &mut u32) -> Switch {
+        let thread = self.end_sweep();
         let warp = &mut self.warps[thread / 32];
         *set(warp) |= lane_bit(thread);
-        self.lines[thread] = line;
+
         if thread >= self.started {
             warp.live |= lane_bit(thread);
             self.started = thread + 1;
@@ -222,7 +224,7 @@ impl Scheduler {
             self.active |= 1 << (thread / 32);
         }
         let to = self.next(thread / 32).expect("a thread waits, so the block is not done");
-        Switch { from: &raw mut self.contexts[thread], to }
+        Switch { from: &raw mut self.block.contexts[thread], to }
     }
 
     #[inline(always)]
@@ -236,7 +238,7 @@ impl Scheduler {
         let thread = warp * 32 + ready.trailing_zeros() as usize % 32;
         *ready &= *ready - 1;
         self.block.thread = thread as u32;
-        &raw const self.contexts[thread]
+        &raw const self.block.contexts[thread]
     }
 
     #[inline(never)]
@@ -267,33 +269,40 @@ impl Scheduler {
     fn continue_loop(&mut self) -> *const Context {
         self.block.thread = self.started as u32;
         self.loop_stack = self.stacks.take();
-        let context = &mut self.contexts[self.started];
+        let context = &mut self.block.contexts[self.started];
         // A function starts as if a return address had been pushed.
         let code = super::fiber_main as *const () as usize;
-        *context = Context { stack: self.loop_stack - 8, frame: 0, code };
+        *context = Context { stack: self.loop_stack - 8, code, ..Context::default() };
         context
     }
 
     fn settle_meetings(&mut self, index: usize) {
         let threads = index * 32..index * 32 + 32;
-        let (masks, lines) = (&self.masks[threads.clone()], &self.lines[threads.clone()]);
-        let offers = &self.offers[threads.clone()];
+        let waits = &self.block.contexts[threads.clone()];
+        let offers = &self.block.offers[threads.clone()];
         let partners = &mut self.block.partners[threads.clone()];
         let warp = &mut self.warps[index];
         let mut unsorted = warp.meeting;
         while unsorted != 0 {
-            let first = unsorted.trailing_zeros() as usize;
-            let mut group = unsorted & lanes_where(masks, |mask| *mask == masks[first]);
-            if masks[first] == 0 {
-                group &= lanes_where(lines, |line| *line == lines[first]);
+            let Context { mask, line, .. } = waits[unsorted.trailing_zeros() as usize];
+            let mut group = unsorted & lanes_where(waits, |other| other.mask == mask);
+            if mask == 0 {
+                group &= lanes_where(waits, |other| other.line == line);
             }
             unsorted &= !group;
-            if masks[first] & warp.live & !group == 0 {
+            if mask & warp.live & !group == 0 {
                 warp.ready |= group;
-                lanes(group).for_each(|lane| partners[lane] = group);
+                if group == warp.meeting {
+                    partners.fill(group);
+                } else {
+                    lanes(group).for_each(|lane| partners[lane] = group);
+                }
             }
         }
         warp.meeting &= !warp.ready;
+        if warp.ready == !0 {
+            self.block.meeting_sweep = threads.end as u32 - 1;
+        }
         // Every lane reads its results before the warp's next meetings are settled.
         self.block.values[threads].copy_from_slice(offers);
         self.block.votes[index] = lanes_where(offers, |offer| *offer != 0);
@@ -313,6 +322,9 @@ impl Scheduler {
                 self.check_one_barrier();
             }
             self.block.barrier_threads = self.wake(|warp| &mut warp.at_barrier);
+            if self.block.barrier_threads as usize == self.count {
+                self.block.barrier_sweep = self.count as u32 - 1;
+            }
             self.block.barrier_votes = std::mem::take(&mut self.votes);
             // Polling another block between barriers is a stall too.
             if self.stall.pauses == 0 {
@@ -361,36 +373,39 @@ impl Scheduler {
     #[cold]
     fn report_stuck_warp(&mut self) -> ! {
         let thread = self.threads_in(|warp| warp.meeting).next().expect("a lane is in a meeting");
-        let (first, warp, mask) = (thread / 32 * 32, self.warps[thread / 32], self.masks[thread]);
-        let agreeing = warp.meeting & lanes_where(&self.masks[first..][..32], |m| *m == mask);
+        let (first, warp, mask) =
+            (thread / 32 * 32, self.warps[thread / 32], self.block.contexts[thread].mask);
+        let agreeing = warp.meeting
+            & lanes_where(&self.block.contexts[first..][..32], |other| other.mask == mask);
         let absent = first + (mask & warp.live & !agreeing).trailing_zeros() as usize;
         let place = match warp.at_barrier & lane_bit(absent) {
-            0 => format!("a warp operation with mask {:#010x}", self.masks[absent]),
+            0 => format!("a warp operation with mask {:#010x}", self.block.contexts[absent].mask),
             _ => "__syncthreads()".to_owned(),
         };
         self.block.thread = thread as u32;
         fault::in_kernel(format_args!(
             "barrier deadlock: it waits at a warp operation with mask {mask:#010x} on line {} for \
              thread {}, which waits at {place} on line {}",
-            self.lines[thread],
+            self.block.contexts[thread].line,
             self.thread_name(absent),
-            self.lines[absent],
+            self.block.contexts[absent].line,
         ))
     }
 
     fn check_one_barrier(&mut self) {
         let mut waiting = self.threads_in(|warp| warp.at_barrier);
         let first = waiting.next().expect("a thread is at the barrier");
-        let other = waiting.find(|thread| self.lines[*thread] != self.lines[first]);
+        let other = waiting
+            .find(|thread| self.block.contexts[*thread].line != self.block.contexts[first].line);
         drop(waiting);
         if let Some(other) = other {
             self.block.thread = first as u32;
             fault::in_kernel(format_args!(
                 "barrier deadlock: it waits at __syncthreads() on line {}, but thread {} at the \
                  one on line {}. All of a block's threads must reach the same barrier",
-                self.lines[first],
+                self.block.contexts[first].line,
                 self.thread_name(other),
-                self.lines[other],
+                self.block.contexts[other].line,
             ));
         }
     }
@@ -417,5 +432,5 @@ fn lanes(mut set: u32) -> impl Iterator<Item = usize> {
 }
 
 fn lanes_where<T>(values: &[T], test: impl Fn(&T) -> bool) -> u32 {
-    values.iter().enumerate().fold(0, |set, (lane, value)| set | u32::from(test(value)) << lane)
+    values.iter().rev().fold(0, |set, value| set << 1 | u32::from(test(value)))
 }

@@ -5,11 +5,12 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use cuprite_wire::thread_area::{SCHEDULER, STATICS};
 use cuprite_wire::{SHADOW, THREADS_PER_BLOCK};
 
 use super::inspect::Elf;
 use super::translate::{KERNEL_SECTION, Kernels, Translation, translate};
-use super::{HostCompiler, headers, refusals, target_flags, tokens};
+use super::{HostCompiler, headers, refusals, target_flags, thread_locals, tokens};
 use crate::compile::signature::{self, Named};
 use crate::compile::{Compiled, KernelEntry, Source, VariableEntry};
 use crate::cpu::COMPUTE_CAPABILITY;
@@ -31,11 +32,11 @@ const CODE: &str = "-pipe -fno-strict-aliasing -fwrapv -ffp-contract=fast -fno-m
     -fno-trapping-math -fno-delete-null-pointer-checks -fno-builtin-printf -fvisibility=hidden \
     -ffunction-sections -fdata-sections -fno-threadsafe-statics -fno-stack-protector \
     -fstack-clash-protection -fcf-protection=none -fno-asynchronous-unwind-tables -fno-plt \
-    -Wno-attributes -Wno-unknown-pragmas -Wno-psabi -Wno-narrowing -Werror=return-type";
+    -ftls-model=local-exec -Wno-attributes -Wno-unknown-pragmas -Wno-psabi -Wno-narrowing -Werror=return-type";
 
 /// Other fibers change statics during a switch, which the first analysis would overlook.
 const GCC: &str = "-fno-ipa-reference -fno-gnu-unique -fpeel-loops -fpermissive \
-    -fno-isolate-erroneous-paths-dereference -fmax-errors=20";
+    -fno-isolate-erroneous-paths-dereference -fno-extern-tls-init -fmax-errors=20";
 
 const LINK: &str = "-shared -nostdlib -Wl,-z,defs -Wl,--as-needed -lm -lc -lgcc";
 
@@ -136,7 +137,7 @@ pub fn compile(compiler: &HostCompiler, source: &Source, instances: &[String]) -
         &with_entries(translation.text, &kernels),
         &format!("-O2 {}", watch.flags(build.clang)),
     )?;
-    let library = build.link()?;
+    let library = build.link(&object)?;
     build.describe(&object, &library, kernels)
 }
 
@@ -193,6 +194,7 @@ impl Build<'_> {
         command.arg(format!("-D__CUDA_ARCH__={major}{minor}0"));
         command.arg(format!("-fmacro-prefix-map={USER}="));
         command.arg(format!("-fmacro-prefix-map={SOURCE}={}", self.source.name.replace('=', "_")));
+        command.arg(format!("-D__CUPRITE_SHARED_SPAN={}", SCHEDULER - STATICS.start));
         command.args(self.source.fast_math.then_some("-D__USE_FAST_MATH__"));
         for path in &self.source.include_paths {
             command.arg("-I").arg(std::path::absolute(path).unwrap_or_else(|_| path.clone()));
@@ -226,7 +228,8 @@ impl Build<'_> {
         self.read("kernels.o")
     }
 
-    fn link(&mut self) -> Result<Vec<u8>> {
+    fn link(&mut self, object: &[u8]) -> Result<Vec<u8>> {
+        self.write("kernels.o", thread_locals::place(object, self.compiler.checked)?)?;
         let mut command = self.command();
         command.args(["kernels.o", "-o", "kernels.so"]).args(LINK.split_whitespace());
         self.run(command)?;
@@ -312,7 +315,7 @@ impl Build<'_> {
         self.folder.path().join(name)
     }
 
-    fn write(&self, name: &str, text: &str) -> Result<()> {
+    fn write(&self, name: &str, text: impl AsRef<[u8]>) -> Result<()> {
         let path = self.path(name);
         std::fs::create_dir_all(path.parent().unwrap_or(Path::new(".")))
             .and_then(|()| std::fs::write(&path, text))

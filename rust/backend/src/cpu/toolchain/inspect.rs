@@ -115,6 +115,6 @@ fn name<'a>(symbol: &ElfSymbol64<'a, '_>) -> &'a str {
     symbol.name().unwrap_or_default()
 }
 
-fn unreadable(why: impl std::fmt::Display) -> crate::Error {
+pub fn unreadable(why: impl std::fmt::Display) -> crate::Error {
     error!(Compile, "the C++ compiler's output is not what the CPU device expects: {why}")
 }

@@ -4,6 +4,7 @@ mod build;
 mod headers;
 mod inspect;
 mod refusals;
+mod thread_locals;
 mod tokens;
 mod translate;
 
@@ -66,7 +67,11 @@ impl Toolchain for HostCompiler {
         // The code that holds the flags and rewrites the source counts as much as the headers.
         static BUILT_IN: LazyLock<u64> = LazyLock::new(|| {
             let mut hasher = DefaultHasher::new();
-            let code = [include_str!("build.rs"), include_str!("translate.rs")];
+            let code = [
+                include_str!("build.rs"),
+                include_str!("thread_locals.rs"),
+                include_str!("translate.rs"),
+            ];
             (headers::FILES, headers::ALIASES, signature::TEMPLATE, code).hash(&mut hasher);
             hasher.finish()
         });

@@ -143,13 +143,7 @@ impl<'a> Translator<'a> {
             }
         }
         self.declaration(start..end);
-        let after = self.skip(end);
-        for index in start..after {
-            if self.text(index) == "__shared__" {
-                self.dynamic_shared(index, index < end);
-            }
-        }
-        after
+        self.skip(end)
     }
 
     /// `head` runs up to the declaration's body or semicolon.
@@ -202,25 +196,6 @@ impl<'a> Translator<'a> {
         {
             // Otherwise it would be compiled twice: in the thread loop, and on its own.
             self.replace(keyword, "inline");
-        }
-    }
-
-    /// Turns `extern __shared__ T name[];` into a pointer to the launch's shared memory.
-    fn dynamic_shared(&mut self, keyword: usize, at_namespace_scope: bool) {
-        let boundary = |index: &usize| matches!(self.text(*index), ";" | "{" | "}");
-        let start = (0..keyword).rfind(boundary).map_or(0, |index| index + 1);
-        let end = (keyword..self.tokens.len()).find(boundary).unwrap_or(keyword);
-        let Some(linkage) = self.find(start..end, &["extern"]) else { return };
-        self.replace(linkage, "");
-        self.replace(keyword, if at_namespace_scope { "static thread_local" } else { "" });
-        for bracket in keyword + 1..end {
-            if self.text(bracket) == "[" && self.tokens[bracket - 1].is_word() {
-                self.replace(bracket - 1, format!("(*const {})", self.text(bracket - 1)));
-                (bracket..self.skip(bracket)).for_each(|index| self.replace(index, ""));
-                let ends = |index: &usize| matches!(self.text(*index), "," | ";");
-                let last = self.outermost(bracket..end).find(ends).unwrap_or(end);
-                self.replace(last, format!(" = ::__cuprite::DynamicShared(){}", self.text(last)));
-            }
         }
     }
 }
