@@ -277,3 +277,10 @@ fn a_card_newer_than_the_compiler_gets_ptx() {
     let image = toolchain.build(&source, &[]).unwrap().compiled.image;
     assert!(matches!(image::code(&image).unwrap(), image::Code::Ptx { .. }));
 }
+
+#[test]
+fn compiling_leaves_the_signal_handlers_alone() {
+    build(&require!(nvrtc(), "NVRTC"), "", &[]).unwrap();
+    // SAFETY: no test uses this signal, and the default action is valid for it.
+    assert_eq!(unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_DFL) }, libc::SIG_DFL);
+}

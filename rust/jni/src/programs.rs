@@ -31,7 +31,11 @@ impl Drop for OpenProgram {
     }
 }
 
-fn open(owner: jlong, checked: bool, make: impl FnOnce(Target) -> Result<Arc<Program>>) -> Result<jlong> {
+fn open(
+    owner: jlong,
+    checked: bool,
+    make: impl FnOnce(Target) -> Result<Arc<Program>>,
+) -> Result<jlong> {
     let device = device(owner)?;
     let program = make(Target { backend: device.backend()?, device: device.id(), checked })?;
     let open = OpenProgram { program, kernels: Mutex::default(), variables: Mutex::default() };
@@ -118,7 +122,10 @@ fn primitive(scalar: Scalar) -> u8 {
     }
 }
 
-fn new_signatures<'local>(call: &mut Call<'local>, kernels: &[KernelEntry]) -> Result<Strings<'local>> {
+fn new_signatures<'local>(
+    call: &mut Call<'local>,
+    kernels: &[KernelEntry],
+) -> Result<Strings<'local>> {
     let encode = |kernel: &KernelEntry| encode_signature(&kernel.name, &kernel.parameters);
     call.new_strings(&kernels.iter().map(encode).collect::<Vec<_>>())
 }

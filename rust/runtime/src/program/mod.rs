@@ -211,14 +211,7 @@ impl State {
 
         let mut compiled = unit.compile(&*toolchain, &[name.to_owned()])?;
         compiled.kernels.retain(|entry| entry.name == name);
-        let entry = compiled.kernels.first().ok_or_else(|| self.no_kernel(name))?;
-        let holds_it = |part: &Part| part.kernels.iter().any(|known| known.symbol == entry.symbol);
-        if let Some(index) = self.parts.iter().position(holds_it) {
-            // Another spelling of an instance that is already there.
-            self.parts[index].kernels.push(entry.clone());
-        } else if let Some(shared) =
-            compiled.variables.iter().find(|v| writable.contains(&&*v.name))
-        {
+        if let Some(shared) = compiled.variables.iter().find(|v| writable.contains(&&*v.name)) {
             return Err(error!(
                 State,
                 "{name} would get its own copy of the variable {}, as the program is already in \
@@ -226,9 +219,8 @@ impl State {
                  every kernel before the first launch or global()",
                 shared.name
             ));
-        } else {
-            self.parts.push(Part::load(&self.target, compiled)?);
         }
+        self.parts.push(Part::load(&self.target, compiled)?);
         self.instances = instances;
         Ok(())
     }

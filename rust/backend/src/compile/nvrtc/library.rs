@@ -118,7 +118,10 @@ impl Nvrtc {
             thread::Builder::new()
                 .name("cuprite-nvrtc".into())
                 .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, || self.run_here(request))
+                .spawn_scoped(scope, || {
+                    super::signals::leave_handlers_alone();
+                    self.run_here(request)
+                })
                 .map_err(|cause| error!(Other, "cannot start a thread for NVRTC: {cause}"))?
                 .join()
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic))

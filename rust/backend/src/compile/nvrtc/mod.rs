@@ -2,6 +2,7 @@
 
 mod library;
 mod search;
+mod signals;
 
 use std::sync::Arc;
 

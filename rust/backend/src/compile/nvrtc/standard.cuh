@@ -15,12 +15,12 @@ typedef int64_t intptr_t;
 typedef uint64_t uintptr_t;
 
 namespace std {
+using ::abs, ::fabs, ::fmin, ::fmax, ::fma, ::fmod, ::floor, ::ceil, ::round, ::trunc, ::rint;
+using ::copysign, ::isfinite, ::isinf, ::isnan, ::signbit;
 using ::int8_t, ::uint8_t, ::int16_t, ::uint16_t, ::int32_t, ::uint32_t, ::int64_t, ::uint64_t;
 using ::intptr_t, ::uintptr_t, ::size_t, ::ptrdiff_t, ::printf;
-using ::abs, ::fabs, ::fmin, ::fmax, ::fma, ::fmod, ::floor, ::ceil, ::round, ::trunc, ::rint;
 using ::sin, ::cos, ::tan, ::asin, ::acos, ::atan, ::atan2, ::sinh, ::cosh, ::tanh, ::erf;
 using ::sqrt, ::cbrt, ::hypot, ::pow, ::exp, ::exp2, ::expm1, ::log, ::log2, ::log10, ::log1p;
-using ::copysign, ::isfinite, ::isinf, ::isnan, ::signbit;
 }  // namespace std
 
 // libcu++ defines these again, to the same values in other words.

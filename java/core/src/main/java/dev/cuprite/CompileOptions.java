@@ -98,7 +98,8 @@ public final class CompileOptions {
 
   /** The source and these options as (tag, key, value) triples, which programs.rs reads. */
   String[] encode(String source) {
-    List<String> triples = new ArrayList<>(List.of("source", name, requireNonNull(source, "source")));
+    List<String> triples =
+        new ArrayList<>(List.of("source", name, requireNonNull(source, "source")));
     defines.forEach((macro, value) -> triples.addAll(List.of("define", macro, value)));
     headers.forEach((header, text) -> triples.addAll(List.of("header", header, text)));
     includePaths.forEach(folder -> triples.addAll(List.of("path", folder, "")));

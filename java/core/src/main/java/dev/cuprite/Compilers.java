@@ -46,7 +46,10 @@ final class Compilers {
       nvrtc = bundled == null ? nvrtc : bundled;
     }
     ProgramNative.configure(
-        NativeLibrary.cacheFolder().toString(), cacheBytes(), nvrtc.isEmpty() ? null : nvrtc, bundled);
+        NativeLibrary.cacheFolder().toString(),
+        cacheBytes(),
+        nvrtc.isEmpty() ? null : nvrtc,
+        bundled);
     return bundled != null;
   }
 

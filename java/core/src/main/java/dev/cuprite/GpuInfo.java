@@ -9,8 +9,8 @@ import java.util.List;
  * @param name such as {@code NVIDIA H100 80GB HBM3}
  * @param uuid as nvidia-smi shows it
  * @param busId its PCI address
- * @param computeMajor 9 for compute capability 9.0
- * @param computeMinor 0 for compute capability 9.0
+ * @param computeCapabilityMajor 9 for compute capability 9.0
+ * @param computeCapabilityMinor 0 for compute capability 9.0
  * @param totalBytes its memory
  * @param multiprocessors how many it has
  * @param maxThreadsPerBlock over all dimensions
@@ -23,8 +23,8 @@ public record GpuInfo(
     String name,
     String uuid,
     String busId,
-    int computeMajor,
-    int computeMinor,
+    int computeCapabilityMajor,
+    int computeCapabilityMinor,
     long totalBytes,
     int multiprocessors,
     int maxThreadsPerBlock,
@@ -40,7 +40,7 @@ public record GpuInfo(
 
   /** The compute capability as compilers name it, such as {@code sm_90}. */
   public String architecture() {
-    return "sm_" + computeMajor + computeMinor;
+    return "sm_" + computeCapabilityMajor + computeCapabilityMinor;
   }
 
   /** Reads what {@code encode} in probe.rs writes. */

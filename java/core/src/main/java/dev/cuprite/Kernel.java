@@ -40,7 +40,8 @@ public final class Kernel {
    * @param sharedBytes each block's dynamic shared memory
    */
   public int residentBlocks(int threadsPerBlock, int sharedBytes) {
-    return program.call(unused -> ProgramNative.residentBlocks(handle, threadsPerBlock, sharedBytes));
+    return program.call(
+        unused -> ProgramNative.residentBlocks(handle, threadsPerBlock, sharedBytes));
   }
 
   @Override

@@ -40,7 +40,14 @@ public record KernelSignature(String name, List<Parameter> parameters) {
   /** In the order of {@code primitive} in programs.rs. */
   private static final List<Class<?>> PRIMITIVES =
       List.of(
-          void.class, boolean.class, byte.class, short.class, int.class, long.class, float.class, double.class);
+          void.class,
+          boolean.class,
+          byte.class,
+          short.class,
+          int.class,
+          long.class,
+          float.class,
+          double.class);
 
   /** Keeps a copy of the list. */
   public KernelSignature {
@@ -66,6 +73,7 @@ public record KernelSignature(String name, List<Parameter> parameters) {
   private static Parameter decodeParameter(String line) {
     String[] fields = line.split("\t", -1);
     Class<?> primitive = PRIMITIVES.get(Integer.parseInt(fields[2]));
-    return new Parameter(fields[0], Kind.valueOf(fields[1]), primitive, Integer.parseInt(fields[3]));
+    return new Parameter(
+        fields[0], Kind.valueOf(fields[1]), primitive, Integer.parseInt(fields[3]));
   }
 }

@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * A source compiled ahead of time, with no device. Its {@linkplain #toBytes bytes} hold machine code,
- * signatures and the source with its headers. {@link Device#load(byte[])} turns them into an
+ * A source compiled ahead of time, with no device. Its {@linkplain #toBytes bytes} hold machine
+ * code, signatures and the source with its headers. {@link Device#load(byte[])} turns them into an
  * ordinary {@link Program}: on a GPU with only the driver, and on the CPU device from the source.
  */
 public final class PrecompiledProgram {

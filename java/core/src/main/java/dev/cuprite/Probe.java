@@ -34,10 +34,12 @@ public final class Probe {
     try {
       boolean hadBundled = Compilers.configure();
       Probe probe = new Probe(ProgramNative.probe());
-      boolean again = !hadBundled && probe.nvrtcProblem().isPresent() && Compilers.addBundledIfNeeded();
+      boolean again =
+          !hadBundled && probe.nvrtcProblem().isPresent() && Compilers.addBundledIfNeeded();
       return again ? new Probe(ProgramNative.probe()) : probe;
     } catch (RuntimeException | LinkageError e) {
-      String problem = e instanceof CupriteException ? String.valueOf(e.getMessage()) : e.toString();
+      String problem =
+          e instanceof CupriteException ? String.valueOf(e.getMessage()) : e.toString();
       String json = "{\n  \"problem\": " + quote(problem) + ",\n  \"gpus\": []\n}";
       return new Probe("Cuprite     unusable: " + problem, json, problem, "", "", problem, problem);
     }
@@ -96,7 +98,8 @@ public final class Probe {
   /** For the one report that is made without the native library. */
   private static String quote(String text) {
     return text.chars()
-        .mapToObj(c -> c < ' ' || c == '"' || c == '\\' ? "\\u%04x".formatted(c) : Character.toString(c))
+        .mapToObj(
+            c -> c < ' ' || c == '"' || c == '\\' ? "\\u%04x".formatted(c) : Character.toString(c))
         .collect(joining("", "\"", "\""));
   }
 }

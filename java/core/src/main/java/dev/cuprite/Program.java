@@ -28,7 +28,9 @@ public final class Program implements AutoCloseable {
   static Program compile(Device device, String source, CompileOptions options) {
     String[] request = options.encode(source);
     return Compilers.run(
-        () -> new Program(device, ProgramNative.compile(device.handle(), device.isChecked(), request)));
+        () ->
+            new Program(
+                device, ProgramNative.compile(device.handle(), device.isChecked(), request)));
   }
 
   static Program load(Device device, byte[] image) {
@@ -41,7 +43,8 @@ public final class Program implements AutoCloseable {
     try {
       long bytes = Files.size(image);
       if (bytes > MAX_IMAGE_BYTES) {
-        throw new IllegalArgumentException(image + " has " + bytes + " bytes, and the limit is 1 GiB");
+        throw new IllegalArgumentException(
+            image + " has " + bytes + " bytes, and the limit is 1 GiB");
       }
       return Files.readAllBytes(image);
     } catch (IOException e) {
@@ -78,15 +81,16 @@ public final class Program implements AutoCloseable {
   }
 
   /**
-   * Returns a {@code __device__} or {@code __constant__} variable as a buffer, which keeps it alive.
-   * Launches are not ordered against its use: keep them on one queue, or use {@link
+   * Returns a {@code __device__} or {@code __constant__} variable as a buffer, which keeps it
+   * alive. Launches are not ordered against its use: keep them on one queue, or use {@link
    * CommandQueue#after}.
    *
    * @throws IllegalArgumentException if there is no such variable, or it is not whole elements
    */
   public <A> DeviceBuffer<A> global(String name, ElementType<A> type) {
     requireNonNull(name, "name");
-    long[] found = call(program -> ProgramNative.global(device.handle(), program, name, type.bytes()));
+    long[] found =
+        call(program -> ProgramNative.global(device.handle(), program, name, type.bytes()));
     return new DeviceBuffer<>(device, new NativeHandle(found[0]), type, found[1]);
   }
 
