@@ -1,5 +1,9 @@
 // Counts byte values. Each thread has its own counters, so the hot loop has no atomics, and a file
-// of one repeated byte is as fast as any other. THREADS and TILE_BYTES come from the caller.
+// of one repeated byte is as fast as any other.
+
+// Histogram.java sizes its grid by these.
+constexpr int THREADS = 64;
+constexpr int TILE_BYTES = 128 << 10;
 
 static_assert(THREADS == 64, "the column of a thread assumes two warps");
 static_assert(TILE_BYTES / THREADS + sizeof(uint4) <= 0xffff, "a thread's counter must not wrap");

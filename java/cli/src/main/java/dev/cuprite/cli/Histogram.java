@@ -1,24 +1,18 @@
 package dev.cuprite.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cuprite.CommandQueue;
-import dev.cuprite.CompileOptions;
 import dev.cuprite.Device;
 import dev.cuprite.DeviceBuffer;
 import dev.cuprite.ElementType;
 import dev.cuprite.Grid;
 import dev.cuprite.HostBuffer;
-import dev.cuprite.Kernel;
-import dev.cuprite.Program;
 import dev.cuprite.Request;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Objects;
 import java.util.function.Supplier;
 
 /** How often each byte value occurs in a file, as counted by a kernel. */
@@ -31,6 +25,7 @@ final class Histogram {
   /** Enough tiles to occupy a large GPU, and little enough to pin in a few milliseconds. */
   static final int CHUNK_BYTES = 16 << 20;
 
+  /** This and {@link #TILE_BYTES} are those of byte_counts.cu. */
   private static final int THREADS = 64;
 
   private final long[] counts;
@@ -49,12 +44,12 @@ final class Histogram {
     }
     try (FileChannel in = FileChannel.open(file);
         Device device = devices.get();
-        Program program = compile(device);
+        ByteCounts kernels = ByteCounts.load(device);
         DeviceBuffer<long[]> totals = device.allocate(ElementType.LONG, VALUES);
         DeviceBuffer<byte[]> chunk = device.allocate(ElementType.BYTE, CHUNK_BYTES);
         HostBuffer<byte[]> staging = device.allocateHost(ElementType.BYTE, 2L * CHUNK_BYTES);
         Progress progress = output.progress(Files.size(file))) {
-      countAll(in, program.kernel("histogram"), staging, chunk, totals, progress);
+      countAll(in, kernels, staging, chunk, totals, progress);
       return new Histogram(totals.toArray(), progress.summary() + " on " + device.name());
     } catch (IOException e) {
       throw BadInputException.unreadable(file, e);
@@ -73,7 +68,7 @@ final class Histogram {
   /** Reads into one half of the staging buffer while the device takes the other. */
   private static void countAll(
       FileChannel in,
-      Kernel kernel,
+      ByteCounts kernels,
       HostBuffer<byte[]> staging,
       DeviceBuffer<byte[]> chunk,
       DeviceBuffer<long[]> totals,
@@ -91,7 +86,7 @@ final class Histogram {
       if (length > 0) {
         uploads[half] = queue.copy(staging.slice(start, length), chunk.slice(0, length));
         Grid grid = Grid.of((length + TILE_BYTES - 1) / TILE_BYTES, THREADS);
-        queue.launch(kernel, grid, chunk, length, totals);
+        kernels.histogram(queue, grid, chunk, length, totals);
         progress.add(length);
       }
     }
@@ -101,16 +96,5 @@ final class Histogram {
   private static int fill(ByteBuffer target, FileChannel in) throws IOException {
     while (target.hasRemaining() && in.read(target) >= 0) {}
     return target.position();
-  }
-
-  private static Program compile(Device device) throws IOException {
-    try (InputStream source =
-        Objects.requireNonNull(Histogram.class.getResourceAsStream("histogram.cu"))) {
-      return device.compile(
-          new String(source.readAllBytes(), UTF_8),
-          CompileOptions.defaults()
-              .withDefine("THREADS", THREADS)
-              .withDefine("TILE_BYTES", TILE_BYTES));
-    }
   }
 }
