@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use cuprite_backend::{Backend, Error, ErrorKind, Result, error};
 
-use crate::Device;
 use crate::buffer::{Backing, Buffer};
+use crate::{Device, guarded};
 
 /// How long an allocation waits for closed buffers that work is still using.
 const WAIT_FOR_FREES: Duration = Duration::from_secs(2);
@@ -72,7 +72,7 @@ impl Device {
         zeroed: bool,
     ) -> Result<Option<Arc<Buffer>>> {
         let Some(used) = self.ledger.reserve(bytes) else { return Ok(None) };
-        match backend.allocate(bytes, zeroed) {
+        match guarded(|| backend.allocate(bytes, zeroed)) {
             Ok(memory) => {
                 self.ledger.peak.fetch_max(used, Relaxed);
                 self.ledger.note_serial(memory.serial());

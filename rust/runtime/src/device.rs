@@ -15,7 +15,7 @@ use crate::spin::block_until;
 use crate::staging::Staging;
 use crate::sync::Mutex;
 use crate::workers::{ThreadScope, Workers};
-use crate::{guarded, handles};
+use crate::{guarded, handles, poll_stream};
 
 /// The threads that all devices share.
 pub struct Runtime {
@@ -155,7 +155,7 @@ impl Device {
                 self.runtime.workers.spawn(move || {
                     block_until(Duration::ZERO, || {
                         streams.retain_mut(|(stream, last)| {
-                            let progress = stream.poll();
+                            let progress = poll_stream(&mut **stream, 0);
                             progress.fault.is_none() && progress.finished < *last
                         });
                         streams.is_empty()

@@ -29,6 +29,8 @@ mod workers;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use cuprite_backend::{Progress, Stream, Tick};
+
 pub use allocation::MemoryStats;
 pub use arguments::Argument;
 pub use buffer::{Buffer, Element, Slice};
@@ -49,5 +51,14 @@ pub fn guarded<T>(act: impl FnOnce() -> Result<T>) -> Result<T> {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
         Err(error!(Other, "internal error in Cuprite, please report it: {text}"))
+    })
+}
+
+/// After a panic nothing is known of the stream, so that counts as a fault.
+#[inline]
+fn poll_stream(stream: &mut dyn Stream, finished: Tick) -> Progress {
+    guarded(|| Ok(stream.poll())).unwrap_or_else(|error| Progress {
+        finished,
+        fault: Some(Error { kind: ErrorKind::Lost, ..error }),
     })
 }

@@ -20,7 +20,8 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(4);
 const LAZY_SLEEP: Duration = Duration::from_millis(10);
 
 /// Waking this thread would add microseconds to a launch, so it outstays short gaps in the work.
-const LINGER: Duration = Duration::from_millis(50);
+/// The model check wants it to leave as often as it can.
+const LINGER: Duration = Duration::from_millis(if cfg!(test) { 0 } else { 50 });
 
 /// Records past this many undelivered ones are dropped.
 const MOST_LOG_RECORDS: usize = 1024;

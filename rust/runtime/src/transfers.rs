@@ -8,7 +8,7 @@ use cuprite_backend::{Error, ErrorKind, Result};
 use crate::scheduler::{Failure, Job, Phase, RequestId, Runner, Ticket};
 use crate::spin::spin_until;
 use crate::staging::{Block, DeviceEnd, Direction, HostEnd};
-use crate::{After, Device, Mode, Queue, Slice, Work};
+use crate::{After, Device, Mode, Queue, Slice, Work, guarded};
 
 /// Past this, a finished block is worth polling for: it is still in the processor's cache.
 const WARM_BLOCK_BYTES: u64 = 32 << 10;
@@ -100,7 +100,7 @@ impl Device {
         host: Arc<dyn HostEnd>,
     ) -> Result<()> {
         // SAFETY: the contract is the same.
-        let moved = unsafe { self.resources()?.staging.transfer(direction, end, host) };
+        let moved = guarded(|| unsafe { self.resources()?.staging.transfer(direction, end, host) });
         moved.inspect_err(|error| {
             if error.kind == ErrorKind::Lost {
                 self.is_lost();

@@ -1,3 +1,206 @@
-pub mod locks {
-    pub use parking_lot::{Condvar, Mutex};
+//! Runs the scheduler and the progress thread under Shuttle, which picks the threads' schedules,
+//! on a device that finishes work in any order it may. A lost wake-up shows as a deadlock.
+
+pub mod locks;
+#[path = "../../tests/support/simulated.rs"]
+mod simulated;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use shuttle::rand::{Rng, thread_rng};
+use shuttle::scheduler::RandomScheduler;
+use shuttle::sync::mpsc;
+use shuttle::thread;
+
+use self::simulated::Simulated;
+use crate::{
+    Argument, Buffer, Device, Element, Phase, Queue, QueueOptions, RequestId, Runtime, Slice, Work,
+    error,
+};
+
+const BYTES: usize = 6;
+const STOP: u64 = u64::MAX;
+
+fn explore(scenario: fn(&mut fastrand::Rng, &Harness)) {
+    let runner =
+        shuttle::Runner::new(RandomScheduler::new_from_seed(2027, 2000), Default::default());
+    runner.run(move || {
+        let mut random = fastrand::Rng::with_seed(thread_rng().r#gen());
+        let runtime = Runtime::new(|life| life());
+        let backends = [(); 2].map(|()| Simulated::new(random.u64(..)));
+        let devices =
+            backends.clone().map(|backend| Device::open(runtime.clone(), backend).unwrap());
+        let (sender, signals) = mpsc::channel();
+        let pump = runtime.clone();
+        let progress = thread::spawn(move || {
+            let watchers =
+                std::iter::repeat_with(|| pump.progress.next_events().watchers).flatten();
+            watchers
+                .take_while(|&watcher| watcher != STOP)
+                .for_each(|watcher| sender.send(watcher).unwrap());
+        });
+        let harness = Harness { devices, signals };
+        scenario(&mut random, &harness);
+        for device in &harness.devices {
+            while let Some(pending) = device.close() {
+                harness.park([(device, pending)]);
+            }
+        }
+        runtime.progress.notify(STOP);
+        progress.join().unwrap();
+        assert!(harness.signals.try_recv().is_err(), "a watcher was signalled twice");
+        for world in backends.iter().map(|backend| backend.world.lock()) {
+            assert!(world.holds_nothing() && !world.used_freed_memory);
+        }
+    });
+}
+
+struct Harness {
+    devices: [Arc<Device>; 2],
+    signals: mpsc::Receiver<u64>,
+}
+
+impl Harness {
+    /// Waits as a parked Java thread does: only the progress thread polls.
+    fn park<'a>(&self, requests: impl IntoIterator<Item = (&'a Arc<Device>, RequestId)>) {
+        let watched = requests
+            .into_iter()
+            .zip(0..)
+            .filter(|((device, request), watcher)| device.watch(*request, *watcher));
+        let expected: Vec<u64> = watched.map(|(_, watcher)| watcher).collect();
+        let mut signalled: Vec<_> = expected.iter().map(|_| self.signals.recv().unwrap()).collect();
+        signalled.sort();
+        assert_eq!(signalled, expected);
+    }
+}
+
+/// A fill if it has no source.
+struct Command {
+    source: Option<Range<usize>>,
+    target: Range<usize>,
+    after: Option<usize>,
+}
+
+fn slice<'a>(buffer: &'a Arc<Buffer>, range: &Range<usize>) -> Slice<'a> {
+    buffer.slice(Element::Byte, range.start as u64, range.len() as u64).unwrap()
+}
+
+fn fill(queue: &Queue, target: Slice, value: usize) -> Work {
+    let mut work = Work::new(queue.device());
+    work.fill(queue.device(), target, &Argument::Byte(value as i8)).unwrap();
+    work
+}
+
+fn content(buffer: &Arc<Buffer>) -> Vec<u8> {
+    // SAFETY: simulated memory is the host's, and all work on it has finished.
+    unsafe { std::slice::from_raw_parts(buffer.all(Element::Byte).address() as *const u8, BYTES) }
+        .to_vec()
+}
+
+fn succeeded(device: &Device, request: RequestId) -> bool {
+    assert!(matches!(device.test(request), Phase::Succeeded | Phase::Reported));
+    device.outcome(request).failure.is_none()
+}
+
+#[test]
+fn results_are_those_of_the_order_given_despite_racing_gates_and_cancels() {
+    explore(|random, harness| {
+        let device = &harness.devices[0];
+        let queues = [1, 2, 64].map(|max_in_flight| {
+            Queue::new(device, QueueOptions { max_in_flight, profiling: false }).unwrap()
+        });
+        let buffer = device.allocate(BYTES as u64, true).unwrap();
+        let (gate, gate_opens) = (device.new_gate().unwrap(), random.u8(..4) > 0);
+        let opener = device.clone();
+        let opener = thread::spawn(move || {
+            (0..thread_rng().gen_range(0..30)).for_each(|_| thread::yield_now());
+            opener.resolve(gate, (!gate_opens).then(|| error!(Other, "refused")))
+        });
+        let (mut requests, mut commands, mut cancels) = (vec![gate], Vec::new(), Vec::new());
+        for value in 1..=8 {
+            let length = random.usize(1..=3);
+            let mut range = || {
+                Some(random.usize(..=BYTES - length)).map(|start| start..start + length).unwrap()
+            };
+            let (source, target) = (range(), range());
+            let command = Command {
+                source: random.bool().then_some(source),
+                target,
+                after: random.bool().then(|| random.usize(..value)),
+            };
+            let (queue, target) = (&queues[random.usize(..3)], slice(&buffer, &command.target));
+            let mut work = Work::new(device);
+            match &command.source {
+                Some(source) => work.copy(device, slice(&buffer, source), target).unwrap(),
+                None => work = fill(queue, target, value),
+            }
+            let after: Vec<_> =
+                command.after.iter().map(|&earlier| (device.clone(), requests[earlier])).collect();
+            let (request, device) = (queue.submit(work, &after).unwrap().request, device.clone());
+            cancels
+                .push((random.u8(..4) == 0).then(|| thread::spawn(move || device.cancel(request))));
+            requests.push(request);
+            commands.push(command);
+        }
+        harness.park(requests.iter().map(|&request| (device, request)));
+        assert!(opener.join().unwrap());
+
+        let (mut bytes, mut spoiled, mut expected) = ([0; BYTES], [false; BYTES], vec![gate_opens]);
+        for ((Command { source, target, after }, cancel), value) in
+            commands.into_iter().zip(cancels).zip(1..)
+        {
+            let runs = !cancel.is_some_and(|thread| thread.join().unwrap())
+                && after.is_none_or(|earlier| expected[earlier])
+                && source.clone().is_none_or(|source| !spoiled[source].contains(&true));
+            match source.filter(|_| runs) {
+                Some(source) => bytes.copy_within(source, target.start),
+                None if runs => bytes[target.clone()].fill(value),
+                None => {}
+            }
+            spoiled[target].fill(!runs);
+            expected.push(runs);
+        }
+        assert_eq!(
+            requests.iter().map(|&request| succeeded(device, request)).collect::<Vec<_>>(),
+            expected
+        );
+        assert_eq!(content(&buffer), bytes);
+    });
+}
+
+#[test]
+fn closing_a_queue_races_with_a_gate_on_another_device_and_never_hangs() {
+    explore(|random, harness| {
+        let [near, far] = &harness.devices;
+        let [near_queue, far_queue] =
+            [near, far].map(|device| Queue::new(device, QueueOptions::default()).unwrap());
+        let [near_buffer, far_buffer] =
+            [near, far].map(|device| device.allocate(BYTES as u64, true).unwrap());
+        let gate = far.new_gate().unwrap();
+        let opener = random
+            .bool()
+            .then(|| far.clone())
+            .map(|far| thread::spawn(move || far.resolve(gate, None)));
+        let first = far_queue
+            .submit(fill(&far_queue, slice(&far_buffer, &(0..1)), 1), &[(far.clone(), gate)])
+            .unwrap();
+        let gated = near_queue
+            .submit(
+                fill(&near_queue, slice(&near_buffer, &(0..2)), 2),
+                &[(far.clone(), first.request)],
+            )
+            .unwrap();
+        let free =
+            near_queue.submit(fill(&near_queue, slice(&near_buffer, &(1..3)), 3), &[]).unwrap();
+        while let Some(pending) = near_queue.close() {
+            harness.park([(near, pending)]);
+        }
+
+        let ran = succeeded(near, gated.request);
+        assert!(!ran || succeeded(far, first.request));
+        assert!(succeeded(near, free.request));
+        assert_eq!(content(&near_buffer)[..4], [if ran { 2 } else { 0 }, 3, 3, 0]);
+        assert!(opener.map_or(!ran, |opener| opener.join().unwrap()));
+    });
 }

@@ -6,7 +6,7 @@ use cuprite_backend::{Error, Result, error, platform};
 
 use super::node::State;
 use super::{Effect, Failure, LaneId, Phase, RequestId, Runner, Scheduler};
-use crate::{Mode, guarded};
+use crate::{Mode, guarded, poll_stream};
 
 /// About 2 µs, in cycles. Testing more often than this learns nothing from the driver.
 const FRESH_FOR: u64 = 5000;
@@ -48,7 +48,7 @@ impl Scheduler {
         let Some(lane) = self.lanes.get_mut(id).filter(|lane| !lane.in_flight.is_empty()) else {
             return;
         };
-        let progress = lane.stream.poll();
+        let progress = poll_stream(&mut *lane.stream, lane.finished);
         // Half of what was in flight is gone while work is held back: polls are too far apart.
         let retired = (progress.finished - lane.finished) as usize;
         self.hurry |= !lane.held.is_empty() && 2 * retired >= lane.in_flight.len();

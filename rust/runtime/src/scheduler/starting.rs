@@ -9,7 +9,7 @@ use super::hazards::Fences;
 use super::lane::Entry;
 use super::node::State;
 use super::{Effect, Failure, LaneId, Phase, RequestId, Runner, Scheduler};
-use crate::{Mode, Work};
+use crate::{Mode, Work, guarded};
 
 pub(super) enum Readiness {
     /// It may start behind these.
@@ -133,7 +133,7 @@ impl Scheduler {
             times.submitted = Instant::now();
         }
         let work = node.work.take().expect("a held request has its work");
-        let submitted = self.submit_to_stream(id, &work, fences);
+        let submitted = guarded(|| self.submit_to_stream(id, &work, fences));
         let node = &mut self.nodes[request];
         let work = node.work.insert(work);
         let tick = match submitted {

@@ -8,6 +8,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Direction;
 use crate::spin::block_until;
+use crate::{guarded, poll_stream};
 
 pub const SLOT_BYTES: u64 = 2 << 20;
 
@@ -38,7 +39,7 @@ impl Channel {
         let mut fault = None;
         if self.finished < self.ticks[slot] {
             block_until(self.spin, || {
-                let progress = self.stream.poll();
+                let progress = poll_stream(&mut *self.stream, self.finished);
                 (self.finished, fault) = (progress.finished, progress.fault);
                 fault.is_some() || self.finished >= self.ticks[slot]
             });
@@ -121,12 +122,14 @@ impl Channels {
         }
         state.made += 1;
         let made = MutexGuard::unlocked(&mut state, || {
-            Ok(Channel {
-                stream: self.backend.new_stream(false)?,
-                slots: self.backend.allocate_pinned(2 * SLOT_BYTES)?,
-                ticks: [0; 2],
-                finished: 0,
-                spin: self.backend.info().spin,
+            guarded(|| {
+                Ok(Channel {
+                    stream: self.backend.new_stream(false)?,
+                    slots: self.backend.allocate_pinned(2 * SLOT_BYTES)?,
+                    ticks: [0; 2],
+                    finished: 0,
+                    spin: self.backend.info().spin,
+                })
             })
         });
         if made.is_err() {
