@@ -66,6 +66,14 @@ __CUPRITE_HOOK void __asan_after_dynamic_init() {}
 
 #else
 
+// A GPU faults on these. The compiler vouches for no more than 8 of a 16-byte access's alignment.
+__attribute__((always_inline)) __CUPRITE_UNWATCHED inline void __cuprite_align(void* address,
+                                                                               size_t bytes) {
+  if (__CUPRITE_WATCH == 3 && (size_t)address % bytes % 8 != 0) {
+    __cuprite::block.misaligned(&__cuprite::block, address, bytes);
+  }
+}
+
 // Pausing before each volatile access keeps a warp's lanes in step, as old warp code expects.
 __CUPRITE_HOOK __attribute__((noinline)) void __cuprite_volatile(void* address, long bytes,
                                                                  bool write) {
@@ -73,25 +81,25 @@ __CUPRITE_HOOK __attribute__((noinline)) void __cuprite_volatile(void* address, 
   if (__cuprite::block.pause) __cuprite::pause();
 }
 
-#define __CUPRITE_ACCESS(name, bytes, write)                                                    \
-  __CUPRITE_HOOK void __tsan_##name(void* address) { __cuprite::judge(address, bytes, write); } \
-  __CUPRITE_HOOK void __tsan_volatile_##name(void* address) {                                   \
-    __cuprite_volatile(address, bytes, write);                                                  \
-  }                                                                                             \
-  __CUPRITE_CLANG_ALIASES(name)
+#define __CUPRITE_ACCESS(prefix, name, bytes, write, alignment) \
+  __CUPRITE_HOOK void prefix##name(void* address) {             \
+    __cuprite_align(address, alignment);                        \
+    __cuprite::judge(address, bytes, write);                    \
+  }                                                             \
+  __CUPRITE_HOOK void prefix##volatile_##name(void* address) {  \
+    __cuprite_align(address, alignment);                        \
+    __cuprite_volatile(address, bytes, write);                  \
+  }
+#define __CUPRITE_ACCESSES(prefix, bytes, alignment)             \
+  __CUPRITE_ACCESS(prefix, read##bytes, bytes, false, alignment) \
+  __CUPRITE_ACCESS(prefix, write##bytes, bytes, true, alignment)
 
 #ifdef __clang__
-#define __CUPRITE_CLANG_ALIASES(name)                                                    \
-  __CUPRITE_HOOK void __tsan_unaligned_##name(void* address) { __tsan_##name(address); } \
-  __CUPRITE_HOOK void __tsan_unaligned_volatile_##name(void* address) {                  \
-    __tsan_volatile_##name(address);                                                     \
-  }
-#else
-#define __CUPRITE_CLANG_ALIASES(name)
-#endif
-
 #define __CUPRITE_HOOKS(bytes) \
-  __CUPRITE_ACCESS(read##bytes, bytes, false) __CUPRITE_ACCESS(write##bytes, bytes, true)
+  __CUPRITE_ACCESSES(__tsan_, bytes, bytes) __CUPRITE_ACCESSES(__tsan_unaligned_, bytes, 1)
+#else
+#define __CUPRITE_HOOKS(bytes) __CUPRITE_ACCESSES(__tsan_, bytes, bytes)
+#endif
 
 __CUPRITE_HOOK void __tsan_init() {}
 __CUPRITE_HOOK void __tsan_vptr_read(void*) {}

@@ -33,6 +33,7 @@ struct Block {
   void (*sync_grid)(Block*);
   void (*check)(Block*, const void* address, size_t bytes, bool write, const unsigned short* sizes);
   void (*bad_store)(Block*, const void* address, size_t bytes);
+  void (*misaligned)(Block*, const void* address, size_t bytes);
   void (*fail)(const char* reason);
   unsigned long long (*now)();
   unsigned votes[32];

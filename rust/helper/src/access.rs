@@ -99,6 +99,15 @@ fn in_other_buffer(access: Access, extents: &[Extent]) -> bool {
     })
 }
 
+pub fn report_misaligned(scheduler: &Scheduler, access: Access) -> ! {
+    let extent = scheduler.launch().extents.iter().find(|extent| access.distance(extent) == 0);
+    let place = extent.map_or(format!("address {:#x}", access.address), |extent| {
+        let offset = access.address - extent.address;
+        format!("byte offset {offset} of argument {}", extent.parameter + 1)
+    });
+    fault::in_kernel(format_args!("misaligned access of {} bytes at {place}", access.bytes))
+}
+
 pub fn report(scheduler: &Scheduler, access: Access) -> ! {
     // An index that went wrong stays far closer to its buffer than null and garbage do.
     let near = |extent: &&Extent| extent.bytes > 0 && access.distance(extent) < 1 << 44;

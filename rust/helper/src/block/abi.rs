@@ -56,6 +56,7 @@ pub struct Calls {
     sync_grid: extern "C" fn(&Scheduler),
     check: extern "C" fn(&Scheduler, u64, u64, bool, &StaticSizes),
     bad_store: extern "C" fn(&Scheduler, u64, u64) -> !,
+    misaligned: extern "C" fn(&Scheduler, u64, u64) -> !,
     fail: unsafe extern "C" fn(*const c_char) -> !,
     now: extern "C" fn() -> u64,
 }
@@ -67,6 +68,7 @@ pub const CALLS: Calls = Calls {
     sync_grid,
     check,
     bad_store,
+    misaligned,
     fail,
     now,
 };
@@ -90,6 +92,10 @@ extern "C" fn check(
 
 extern "C" fn bad_store(scheduler: &Scheduler, address: u64, bytes: u64) -> ! {
     access::report(scheduler, Access { address, bytes, write: true })
+}
+
+extern "C" fn misaligned(scheduler: &Scheduler, address: u64, bytes: u64) -> ! {
+    access::report_misaligned(scheduler, Access { address, bytes, write: false })
 }
 
 unsafe extern "C" fn fail(reason: *const c_char) -> ! {

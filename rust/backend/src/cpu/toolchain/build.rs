@@ -25,6 +25,8 @@ const BUILT_IN: &str = "cuprite-cpu/";
 const USER: &str = "cuprite-user/";
 const SOURCE: &str = "cuprite-user/.source.cu";
 
+const INSTANCE: &str = "__cuprite_instance";
+
 const LANGUAGE: &str = "-std=c++17 -nostdinc -fPIC -fno-exceptions -fno-rtti -fsigned-char";
 
 /// Kernels pun types and overflow integers, and get away with both on a GPU.
@@ -32,7 +34,7 @@ const CODE: &str = "-pipe -fno-strict-aliasing -fwrapv -ffp-contract=fast -fno-m
     -fno-trapping-math -fno-delete-null-pointer-checks -fno-builtin-printf -fvisibility=hidden \
     -ffunction-sections -fdata-sections -fno-threadsafe-statics -fno-stack-protector \
     -fstack-clash-protection -fcf-protection=none -fno-asynchronous-unwind-tables -fno-plt \
-    -ftls-model=local-exec -Wno-attributes -Wno-unknown-pragmas -Wno-psabi -Wno-narrowing -Werror=return-type";
+    -ftls-model=local-exec -Wno-attributes -Wno-unknown-pragmas -Wno-psabi -Wno-narrowing -fno-finite-loops";
 
 /// Other fibers change statics during a switch, which the first analysis would overlook.
 const GCC: &str = "-fno-ipa-reference -fno-gnu-unique -fpeel-loops -fpermissive \
@@ -109,22 +111,26 @@ pub fn compile(compiler: &HostCompiler, source: &Source, instances: &[String]) -
         error!(Other, "could not make a folder to compile in: {why}; set TMPDIR to a writable one")
     })?;
     let mut build = Build { compiler, source, folder, clang: false, log: String::new() };
-    let text = build.preprocess()?;
+    let preprocessed = build.preprocess(instances)?;
+    let mut parts = preprocessed.split(INSTANCE);
+    let text = parts.next().unwrap_or_default();
     build.clang = text.contains("__cuprite_compiled_by_clang");
-    let tokens = tokens::split(&text, BUILT_IN);
+    let tokens = tokens::split(text, BUILT_IN);
     let refused = refusals::of_source(&tokens);
     if !refused.is_empty() {
         return Err(build.failure(&refused.join("\n")));
     }
-    let translation = translate(&text, &tokens, Kernels::Inlined);
+    let translation = translate(text, &tokens, Kernels::Inlined);
     let mut kernels = if has_overloads(&translation) {
-        build.list_kernels(&translate(&text, &tokens, Kernels::Listed).text)?
+        build.list_kernels(&translate(text, &tokens, Kernels::Listed).text)?
     } else {
         translation.kernels.iter().map(|name| Named::instance(name)).collect()
     };
-    for instance in instances {
-        build.check_instance(instance, &translation)?;
-        kernels.push(Named::instance(instance));
+    for (instance, expanded) in instances.iter().zip(parts) {
+        let lines = expanded.lines().filter(|line| !line.starts_with('#'));
+        let expanded = lines.collect::<Vec<_>>().join(" ");
+        build.check_instance(expanded.trim(), &translation)?;
+        kernels.push(Named { name: instance.clone(), ..Named::instance(&expanded) });
     }
     let is_volatile =
         |pair: &[tokens::Token]| pair[1].text == "volatile" && !pair[0].text.contains("asm");
@@ -168,7 +174,8 @@ fn with_entries(mut text: String, kernels: &[Named]) -> String {
 }
 
 impl Build<'_> {
-    fn preprocess(&mut self) -> Result<String> {
+    /// Each instance follows the source, after [`INSTANCE`], since it may use the source's macros.
+    fn preprocess(&mut self, instances: &[String]) -> Result<String> {
         for (path, text) in headers::FILES {
             self.write(&format!("{BUILT_IN}{path}"), text)?;
         }
@@ -186,7 +193,11 @@ impl Build<'_> {
         for (name, value) in &self.source.defines {
             let _ = writeln!(main, "#define {name} {value}");
         }
-        self.write("main.cu", &format!("{main}#include \"{SOURCE}\"\n"))?;
+        let _ = writeln!(main, "#include \"{SOURCE}\"");
+        for instance in instances {
+            let _ = writeln!(main, "{INSTANCE} {instance}");
+        }
+        self.write("main.cu", main)?;
 
         let (major, minor) = COMPUTE_CAPABILITY;
         let mut command = self.command();
@@ -195,7 +206,7 @@ impl Build<'_> {
         command.arg(format!("-fmacro-prefix-map={USER}="));
         command.arg(format!("-fmacro-prefix-map={SOURCE}={}", self.source.name.replace('=', "_")));
         command.arg(format!("-D__CUPRITE_SHARED_SPAN={}", SCHEDULER - STATICS.start));
-        command.args(self.source.fast_math.then_some("-D__USE_FAST_MATH__"));
+
         for path in &self.source.include_paths {
             command.arg("-I").arg(std::path::absolute(path).unwrap_or_else(|_| path.clone()));
         }
