@@ -22,7 +22,7 @@ public class Completions {
   private static final int BUSY_ROUNDS = 1_000_000;
 
   /** Counts calls. Its user spins, so that waking a thread is no part of either side's figure. */
-  @State(Scope.Thread)
+  @State(Scope.Benchmark)
   public static class Listener {
     private final AtomicInteger calls = new AtomicInteger();
     long lastCall;
@@ -40,7 +40,7 @@ public class Completions {
     }
   }
 
-  @State(Scope.Thread)
+  @State(Scope.Benchmark)
   public static class HostFunction {
     Peer peer;
 

@@ -73,7 +73,7 @@ public class Launches {
     peers.peer.synchronize();
   }
 
-  @State(Scope.Thread)
+  @State(Scope.Benchmark)
   public static class Recording {
     PersistentRequest request;
 
@@ -94,7 +94,7 @@ public class Launches {
     }
   }
 
-  @State(Scope.Thread)
+  @State(Scope.Benchmark)
   public static class Graph {
     Peer peer;
 

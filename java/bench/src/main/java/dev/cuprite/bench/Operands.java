@@ -17,7 +17,7 @@ import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 
 /** The smallest useful launch, made the same way by us and by a peer. */
-@State(Scope.Thread)
+@State(Scope.Benchmark)
 public class Operands {
   static final Grid GRID = Grid.of(1, Rig.BLOCK);
 

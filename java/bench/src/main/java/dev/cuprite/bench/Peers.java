@@ -9,7 +9,7 @@ import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 
 /** A benchmark that takes this runs once on each peer. */
-@State(Scope.Thread)
+@State(Scope.Benchmark)
 @SuppressWarnings("NullAway.Init")
 public class Peers {
   @Param({"ffm", "javacpp"})

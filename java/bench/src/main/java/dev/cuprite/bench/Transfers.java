@@ -24,7 +24,7 @@ public class Transfers {
   private static final Map<Integer, HostBuffer<float[]>> PINNED = new HashMap<>();
 
   /** Both sides use the same array and the same device memory, which holds the array's data. */
-  @State(Scope.Thread)
+  @State(Scope.Benchmark)
   public static class Data {
     @Param({"4K", "64K", "1M", "16M", "256M", "1G"})
     public String size;
@@ -46,7 +46,7 @@ public class Transfers {
     }
   }
 
-  @State(Scope.Thread)
+  @State(Scope.Benchmark)
   public static class Pinned {
     HostBuffer<float[]> buffer;
 
