@@ -13,7 +13,7 @@ use crate::{Device, Mode, Slice, Work};
 /// Requests, on any device, that work waits for.
 pub type After<'a> = &'a [(Arc<Device>, RequestId)];
 
-/// Dropping it closes it, without waiting.
+/// Its work goes on when it is dropped, which may be a garbage collector's doing.
 pub struct Queue {
     device: Arc<Device>,
     pub(crate) lane: LaneId,
@@ -132,6 +132,9 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        self.close();
+        self.device.with_scheduler(|scheduler| {
+            scheduler.remove_lane_when_empty(self.lane);
+            scheduler.sweep_closing_lanes();
+        });
     }
 }

@@ -48,9 +48,14 @@ impl Scheduler {
     pub fn begin_closing_lane(&mut self, id: LaneId) {
         if let Some(lane) = self.lanes.get_mut(id) {
             lane.closing = true;
-            if !self.closing_lanes.contains(&id) {
-                self.closing_lanes.push(id);
-            }
+        }
+        self.remove_lane_when_empty(id);
+    }
+
+    /// Unlike closing, this lets the lane's work go on waiting for its gates.
+    pub fn remove_lane_when_empty(&mut self, id: LaneId) {
+        if self.lanes.contains_key(id) && !self.closing_lanes.contains(&id) {
+            self.closing_lanes.push(id);
         }
     }
 
@@ -81,8 +86,10 @@ impl Scheduler {
             }
             busy
         });
-        let next =
-            self.closing_lanes.iter().filter_map(|&id| Some(lanes[id].held.front()?.request));
+        let closed = self.closing_lanes.iter().map(|&id| &lanes[id]);
+        let next = closed
+            .filter(|lane| lane.closing || self.closing)
+            .filter_map(|lane| Some(lane.held.front()?.request));
         let leases = self.laneless.iter().chain(&self.led_leases).copied();
         next.chain(leases.filter(|_| self.closing)).collect()
     }
