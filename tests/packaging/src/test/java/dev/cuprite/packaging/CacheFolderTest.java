@@ -84,6 +84,21 @@ class CacheFolderTest {
   }
 
   @Test
+  void aCompiledKernelIsReusedAndReplacedIfCutShort() throws Exception {
+    answer().run().succeeded();
+    List<Path> entries = find(preferred.resolve("kernels"), "");
+    Path entry = entries.stream().filter(Files::isRegularFile).findFirst().orElseThrow();
+    Object inode = Files.getAttribute(entry, "unix:ino");
+    long size = Files.size(entry);
+    assertThat(answer().run()).isEqualTo(ANSWER);
+    assertThat(Files.getAttribute(entry, "unix:ino")).isEqualTo(inode);
+
+    Files.write(entry, Arrays.copyOf(Files.readAllBytes(entry), (int) size / 2));
+    assertThat(answer().run()).isEqualTo(ANSWER);
+    assertThat(entry).hasSize(size);
+  }
+
+  @Test
   void oldVersionsAreRemoved() throws Exception {
     Path versions = folder(preferred, "rwx------").resolve("linux-x86_64");
     for (int age = 1; age <= 20; age++) {
