@@ -149,6 +149,14 @@ fn the_working_folder_is_not_searched() {
 }
 
 #[test]
+fn a_missing_header_says_if_the_toolkits_are_absent() {
+    let mut bare = Candidates::find(None, None);
+    require!(bare.installations.first_mut(), "NVRTC").include_paths.clear();
+    let error = build(&Arc::new(bare), "#include <cuda_fp16.h>", &[]).err().unwrap();
+    assert!(error.message.contains("set CUDA_HOME"), "{error}");
+}
+
+#[test]
 fn deep_nesting_does_not_overflow_the_stack() {
     let nvrtc = require!(nvrtc(), "NVRTC");
     let text = format!(
@@ -198,6 +206,7 @@ fn foreign_images_tell_what_they_can() {
     let built = build(&require!(nvrtc(), "NVRTC"), MIXED, &[]).unwrap();
     assert_eq!(kinds(&check_foreign(&built.compiled.image), "plain"), [Kind::Unknown; 5]);
     let from_ptx = kinds(&check_foreign(&built.ptx), "plain");
+    assert_eq!(from_ptx[1], Kind::PointerOrInteger);
     assert_eq!(from_ptx[2..], [Kind::Struct, Kind::Scalar(Scalar::F32), Kind::Scalar(Scalar::I32)]);
 }
 

@@ -102,7 +102,7 @@ fn encode_signature(name: &str, parameters: &[Parameter]) -> String {
                 },
             ),
             ParameterKind::Struct => ("STRUCT", None),
-            ParameterKind::Unknown => ("UNKNOWN", None),
+            ParameterKind::Unknown | ParameterKind::PointerOrInteger => ("UNKNOWN", None),
         };
         format!("\n{parameter}\t{kind}\t{}\t{}", scalar.map_or(0, primitive), parameter.bytes)
     };

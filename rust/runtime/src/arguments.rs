@@ -247,6 +247,14 @@ impl<'a> Binder<'a> {
             {
                 self.put_unchecked(at, argument)
             }
+            (ParameterKind::PointerOrInteger, Argument::Buffer(slice)) => {
+                self.put_buffer(at, *slice, true)
+            }
+            (ParameterKind::PointerOrInteger, _) => {
+                let (value, _) = argument.integer().ok_or_else(|| self.mismatch(argument))?;
+                self.put(at, value as u64, parameter.bytes);
+                Ok(())
+            }
             (ParameterKind::Unknown, _) if argument.layout().0 == parameter.bytes as usize => {
                 self.put_unchecked(at, argument)
             }

@@ -86,6 +86,8 @@ pub enum ParameterKind {
     Struct,
     /// From an image that tells only the size.
     Unknown,
+    /// From PTX, which has one type for pointers and 64-bit integers.
+    PointerOrInteger,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -29,6 +29,7 @@ impl fmt::Display for Parameter {
         match self.kind {
             ParameterKind::Scalar(scalar) => write!(out, "{scalar}"),
             ParameterKind::Struct => write!(out, "a struct of {} bytes", self.bytes),
+            ParameterKind::PointerOrInteger => write!(out, "a pointer or a 64-bit integer"),
             ParameterKind::Unknown => write!(out, "a value of {} bytes", self.bytes),
             ParameterKind::Pointer { target, writable } => {
                 let constness = if writable { "" } else { "const " };

@@ -138,6 +138,13 @@ impl Program {
                     "the program has no variable {name:?}; it has {known}"
                 ));
             };
+            if !entry.writable {
+                return Err(error!(
+                    Argument,
+                    "{name} is const, so kernels have its value built in; declare it without const \
+                     to reach it from the host"
+                ));
+            }
             let variable = part.module.variable(&entry.symbol)?;
             *self.status.used.lock() = true;
             Ok((variable, part.module.clone()))

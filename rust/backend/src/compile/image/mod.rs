@@ -102,7 +102,7 @@ impl Code {
     fn driver(&self) -> Version {
         match *self {
             Self::Machine { toolkit, .. } => Version::new(toolkit.unwrap_or(0), 0),
-            // From the PTX manual's release history: the numbers move in step but for two gaps.
+            // From the PTX manual's release history: the numbers move in step, but 12.6 kept 8.5.
             Self::Ptx { isa: Version { major: 8, minor: minor @ 6.. }, .. } => {
                 Version::new(12, minor + 1)
             }

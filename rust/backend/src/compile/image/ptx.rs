@@ -111,6 +111,7 @@ fn parameter(words: &[&str]) -> Option<Parameter> {
         // Compilers write `.u32` for signed integers too, and Java's are signed.
         ("u" | "s", 2) => ParameterKind::Scalar(Scalar::I16),
         ("u" | "s", 4) => ParameterKind::Scalar(Scalar::I32),
+        ("u" | "s", 8) => ParameterKind::PointerOrInteger,
         _ => ParameterKind::Unknown,
     };
     // After `.ptr`, an alignment is that of the target.

@@ -15,7 +15,7 @@ use super::{
     Architecture, Compiled, KernelEntry, Parameter, ParameterKind, Platform, Source, Toolchain,
     Version, image,
 };
-use crate::{Result, error};
+use crate::{Error, Result, error};
 
 /// NVRTC has no standard library. These names give what device code commonly takes from it.
 const STANDARD_HEADERS: [&str; 15] = [
@@ -40,6 +40,9 @@ const STANDARD_LIBRARY: &str = include_str!("standard.cuh");
 /// Unmarked functions count as device functions, as they do on the CPU device. The stack limit
 /// belongs to the whole process.
 const FIXED_OPTIONS: [&str; 3] = ["-std=c++17", "-default-device", "-modify-stack-limit=false"];
+
+/// Bounds the time spent on a source in which many names are out of scope.
+const MAX_FAILED_QUERIES: u32 = 24;
 
 const TAG: &str = "template <class> __global__ void __cuprite_tag() {}";
 
@@ -73,7 +76,7 @@ impl NvrtcToolchain {
         let native = architecture.runs_on(self.architecture);
         let unit = Unit::new(choice, source, architecture);
         let target = format!("-arch={}_{}", if native { "sm" } else { "compute" }, architecture.0);
-        let output = unit.run("", &[target], instances)?;
+        let output = unit.run("", &[target], instances).map_err(|cause| unit.advise(cause))?;
 
         let image = if native { output.cubin } else { output.ptx.clone() };
         let mut compiled = image::ptx::read(&output.ptx)?.1.describe(image);
@@ -136,8 +139,11 @@ impl<'a> Unit<'a> {
         let folders = || source.include_paths.iter().chain(&choice.installation.include_paths);
         let mut headers: Vec<_> = source.headers.iter().map(|(n, text)| (&**n, &**text)).collect();
         for name in STANDARD_HEADERS {
+            // A toolkit in /usr/include lies among the C library's headers, which NVRTC cannot take.
+            let searched =
+                if name.starts_with("cuda") { usize::MAX } else { source.include_paths.len() };
             let provided = headers.iter().any(|header| header.0 == name)
-                || folders().any(|folder| folder.join(name).is_file());
+                || folders().take(searched).any(|folder| folder.join(name).is_file());
             if !provided {
                 headers.push((name, STANDARD_LIBRARY));
             }
@@ -159,6 +165,19 @@ impl<'a> Unit<'a> {
         self.choice.nvrtc.run(&Request { text: &text, headers: &self.headers, options, names })
     }
 
+    fn advise(&self, cause: Error) -> Error {
+        let header_missing = cause.message.contains("open source file");
+        if !header_missing || !self.choice.installation.include_paths.is_empty() {
+            return cause;
+        }
+        error!(
+            Compile,
+            "{cause}\nThis NVRTC has no toolkit's headers beside it. For <cuda_fp16.h> and their \
+             like, install a CUDA toolkit and set CUDA_HOME, or add its include folder to the \
+             include paths"
+        )
+    }
+
     /// Replaces what the PTX told of each kernel and variable with what the C++ compiler knows.
     fn add_types(&self, compiled: &mut Compiled, mut functions: Vec<String>) {
         // A variable is asked about as the parameter of an imagined function. One that is local to
@@ -170,7 +189,7 @@ impl<'a> Unit<'a> {
             .collect();
         let imagined = |name| format!("static_cast<void (*)(decltype(&::{name}))>(nullptr)");
         functions.extend(variables.iter().map(|variable| imagined(variable.name.clone())));
-        let mut answers = self.signatures(&functions).into_iter();
+        let mut answers = self.signatures(&functions, &mut { MAX_FAILED_QUERIES }).into_iter();
         for (kernel, answer) in compiled.kernels.iter_mut().zip(&mut answers) {
             match answer {
                 Some(parameters) => kernel.parameters = parameters,
@@ -189,9 +208,13 @@ impl<'a> Unit<'a> {
     }
 
     /// One name that is out of scope fails a whole compile, so a failed list is tried in halves.
-    fn signatures(&self, functions: &[String]) -> Vec<Option<Vec<Parameter>>> {
-        if functions.is_empty() {
-            return Vec::new();
+    fn signatures(
+        &self,
+        functions: &[String],
+        failures_left: &mut u32,
+    ) -> Vec<Option<Vec<Parameter>>> {
+        if functions.is_empty() || *failures_left == 0 {
+            return vec![None; functions.len()];
         }
         let tag = |function: &String| format!("__cuprite_tag<{}>", signature::codes_type(function));
         let names: Vec<String> = functions.iter().map(tag).collect();
@@ -203,8 +226,10 @@ impl<'a> Unit<'a> {
             Ok(output) => output.symbols.iter().map(|s| signature::decode_symbol(s).ok()).collect(),
             Err(_) if functions.len() == 1 => vec![None],
             Err(_) => {
+                *failures_left -= 1;
                 let (first, second) = functions.split_at(functions.len() / 2);
-                [self.signatures(first), self.signatures(second)].concat()
+                [self.signatures(first, failures_left), self.signatures(second, failures_left)]
+                    .concat()
             }
         }
     }

@@ -139,11 +139,10 @@ impl Installation {
     }
 }
 
-/// `/usr/include` is left out, where a distribution puts the toolkit there: with it the C
-/// library's headers would be found, and NVRTC cannot compile those.
+/// The headers lie beside the library's folder or, as Debian lays it out, beside its parent.
 fn include_paths(library_folder: &Path) -> Vec<PathBuf> {
-    let roots = library_folder.ancestors().take(2).filter(|root| *root != Path::new("/usr"));
-    let include = roots.map(|root| root.join("include")).find(|folder| folder.is_dir());
+    let mut nearby = library_folder.ancestors().take(3).map(|root| root.join("include"));
+    let include = nearby.find(|folder| folder.join("cuda_fp16.h").is_file());
     // CUDA 13 moved CUB, Thrust and libcu++ into a folder of their own.
     let folders = include.into_iter().flat_map(|include| [include.join("cccl"), include]);
     folders.filter(|folder| folder.is_dir()).collect()

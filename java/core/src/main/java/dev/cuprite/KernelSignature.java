@@ -33,7 +33,7 @@ public record KernelSignature(String name, List<Parameter> parameters) {
     WRITTEN_BUFFER,
     /** A struct or vector by value. */
     STRUCT,
-    /** The image tells only its size. */
+    /** The image does not tell. */
     UNKNOWN
   }
 

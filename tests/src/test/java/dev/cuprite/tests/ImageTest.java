@@ -62,7 +62,7 @@ class ImageTest {
           .isThrownBy(
               () -> device.queue().launch(program.kernel("times<3>"), Grid.of(1, 1), floats));
       assertThatIllegalArgumentException()
-          .isThrownBy(() -> device.queue().launch(program.kernel("plain"), Grid.of(1, 1), 1));
+          .isThrownBy(() -> device.queue().launch(program.kernel("plain"), Grid.of(1, 1), 1f));
     }
   }
 

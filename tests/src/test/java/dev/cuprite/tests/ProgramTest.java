@@ -193,6 +193,7 @@ class ProgramTest {
         __constant__ int weights[3];
         namespace ns { __device__ int sum = 100; }
         __device__ char odd[3];
+        __device__ const int fixed[2] = {1, 2};
         __global__ void k() { atomicAdd(&ns::sum, weights[threadIdx.x] + odd[threadIdx.x]); }
         """;
     Program program = device.compile(source);
@@ -206,6 +207,9 @@ class ProgramTest {
       assertThatIllegalArgumentException()
           .isThrownBy(() -> program.global("sum", INT))
           .withMessageContaining("ns::sum");
+      assertThatIllegalArgumentException()
+          .isThrownBy(() -> program.global("fixed", INT))
+          .withMessageContaining("is const");
       program.close();
       assertThat(sum.toArray()).containsExactly(106);
     }

@@ -80,6 +80,7 @@ public abstract class CompileKernels extends DefaultTask {
 
   /** For Gradle. */
   @Inject
+  @SuppressWarnings("JavaxInjectOnAbstractMethod") // Gradle implements it.
   protected abstract ExecOperations getExecOperations();
 
   /** Runs the compiler in a JVM of its own. */

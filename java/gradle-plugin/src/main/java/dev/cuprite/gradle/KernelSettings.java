@@ -5,11 +5,9 @@ import org.gradle.api.file.DirectoryProperty;
 import org.gradle.api.provider.ListProperty;
 import org.gradle.api.provider.MapProperty;
 import org.gradle.api.provider.Property;
+import org.gradle.api.tasks.Classpath;
 import org.gradle.api.tasks.Input;
-import org.gradle.api.tasks.InputFiles;
 import org.gradle.api.tasks.Internal;
-import org.gradle.api.tasks.PathSensitive;
-import org.gradle.api.tasks.PathSensitivity;
 
 /** The {@code cuprite { }} block. */
 public abstract class KernelSettings {
@@ -33,8 +31,7 @@ public abstract class KernelSettings {
   public abstract MapProperty<String, Object> getDefines();
 
   /** Folders to search for headers, after the source folder. */
-  @InputFiles
-  @PathSensitive(PathSensitivity.RELATIVE)
+  @Classpath // The one kind of input whose order counts.
   public abstract ConfigurableFileCollection getIncludePaths();
 
   /** Whether to trade accuracy for speed. */
