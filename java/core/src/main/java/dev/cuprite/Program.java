@@ -85,7 +85,8 @@ public final class Program implements AutoCloseable {
    * alive. Launches are not ordered against its use: keep them on one queue, or use {@link
    * CommandQueue#after}.
    *
-   * @throws IllegalArgumentException if there is no such variable, or it is const or not whole elements
+   * @throws IllegalArgumentException if there is no such variable, or it is const or not whole
+   *     elements
    */
   public <A> DeviceBuffer<A> global(String name, ElementType<A> type) {
     requireNonNull(name, "name");
