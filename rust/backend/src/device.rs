@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::{Commands, Error, Module, Result};
+use crate::{Commands, Error, Module, Result, error};
 
 /// A place in memory, as kernels see it.
 pub type Address = u64;
@@ -30,6 +30,19 @@ pub trait Backend: Send + Sync {
 
     /// A `timed` stream keeps a [`Span`] for each submission.
     fn new_stream(&self, timed: bool) -> Result<Box<dyn Stream>>;
+
+    /// Checks that another library allocated these bytes on this device.
+    fn check_foreign(&self, _address: Address, _bytes: u64) -> Result<()> {
+        Err(error!(Argument, "only a GPU can use another library's memory"))
+    }
+
+    /// Runs in another library's stream, which stays that library's to destroy.
+    ///
+    /// # Safety
+    /// `handle` is a stream, and outlives the result.
+    unsafe fn adopt_stream(&self, _handle: u64) -> Result<Box<dyn Stream>> {
+        Err(error!(Argument, "only a GPU can use another library's stream"))
+    }
 
     fn load(&self, image: &[u8]) -> Result<Arc<dyn Module>>;
 

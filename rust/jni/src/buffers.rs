@@ -21,6 +21,11 @@ natives! { "Native";
         Ok(register(&device, device.allocate_pinned(bytes)?))
     }
 
+    fn adopt<'local>(_, owner: jlong, element: jint, address: jlong, length: jlong) -> jlong {
+        let (device, element) = (device(owner)?, Element::from_code(element as u8)?);
+        Ok(register(&device, device.adopt(element, address as u64, element.times(length)?)?))
+    }
+
     /// A second handle, which outlives the first and the device.
     fn retain<'local>(_, buffer: jlong) -> jlong {
         Ok(cuprite_runtime::handles::insert(None, lookup::<Buffer>(buffer, "buffer")?) as jlong)

@@ -19,6 +19,12 @@ natives! { "Native";
         Ok(register(&device, Arc::new(Queue::new(&device, options)?)))
     }
 
+    fn adoptStream<'local>(_, owner: jlong, stream: jlong) -> jlong {
+        let device = device(owner)?;
+        // SAFETY: Java's `unsafeAdoptStream` passes the contract on to the user.
+        Ok(register(&device, Arc::new(unsafe { Queue::adopt(&device, stream as u64) }?)))
+    }
+
     /// 0 if the queue is full.
     fn submit<'local>(
         call, handle: jlong, words: JLongArray<'local>, count: jint, handles: jint, after: JLongArray<'local>,

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use cuprite_backend::{Backend, Error, ErrorKind, Result, error};
 
 use crate::buffer::{Backing, Buffer};
-use crate::{Device, guarded};
+use crate::{Device, Element, guarded};
 
 /// How long an allocation waits for closed buffers that work is still using.
 const WAIT_FOR_FREES: Duration = Duration::from_secs(2);
@@ -111,6 +111,18 @@ impl Device {
         })?;
         self.ledger.pinned.fetch_add(bytes, Relaxed);
         Ok(Buffer::new(self, Backing::Pinned(memory), bytes))
+    }
+
+    /// Wraps memory that another library owns.
+    pub fn adopt(&self, element: Element, address: u64, bytes: u64) -> Result<Arc<Buffer>> {
+        if !address.is_multiple_of(element.bytes()) {
+            return Err(error!(
+                Argument,
+                "address {address:#x} is not aligned for {element:?} elements"
+            ));
+        }
+        self.backend()?.check_foreign(address, bytes)?;
+        Ok(Buffer::new(self, Backing::Borrowed { address, _owner: Box::new(()) }, bytes))
     }
 
     /// The most that buffers may use together.

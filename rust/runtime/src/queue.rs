@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cuprite_backend::{Result, error};
+use cuprite_backend::{Result, Stream, error};
 use smallvec::SmallVec;
 
 use crate::scheduler::{
@@ -24,7 +24,25 @@ impl Queue {
         if options.max_in_flight == 0 {
             return Err(error!(Argument, "a queue must allow at least 1 request in flight"));
         }
-        let stream = device.backend()?.new_stream(options.profiling)?;
+        Self::in_stream(device, device.backend()?.new_stream(options.profiling)?, options)
+    }
+
+    /// # Safety
+    /// As for [`cuprite_backend::Backend::adopt_stream`].
+    pub unsafe fn adopt(device: &Arc<Device>, stream: u64) -> Result<Self> {
+        // SAFETY: the contract is the same.
+        Self::in_stream(
+            device,
+            unsafe { device.backend()?.adopt_stream(stream) }?,
+            QueueOptions::default(),
+        )
+    }
+
+    fn in_stream(
+        device: &Arc<Device>,
+        stream: Box<dyn Stream>,
+        options: QueueOptions,
+    ) -> Result<Self> {
         let lane = device.with_scheduler(|scheduler| scheduler.add_lane(stream, options))?;
         Ok(Self { device: device.clone(), lane })
     }

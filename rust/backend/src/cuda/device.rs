@@ -3,13 +3,17 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use cudarc::driver::sys::CUpointer_attribute::*;
+
 use super::context::Context;
+use super::driver::call;
 use super::graph::Graph;
 use super::memory::{Pinned, Pool};
 use super::module::CudaModule;
-use super::stream::CudaStream;
+use super::stream::{CudaStream, RawStream};
 use crate::{
-    Backend, Commands, DeviceInfo, Error, Memory, MemoryInfo, Module, Result, Stream, error,
+    Address, Backend, Commands, DeviceInfo, Error, Memory, MemoryInfo, Module, Result, Stream,
+    error,
 };
 
 struct Cuda {
@@ -54,7 +58,38 @@ impl Backend for Cuda {
     }
 
     fn new_stream(&self, timed: bool) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(CudaStream::new(self.pool.clone(), timed)?))
+        let stream = RawStream::new(&self.context.enter()?)?;
+        Ok(Box::new(CudaStream::new(self.pool.clone(), stream, timed)))
+    }
+
+    fn check_foreign(&self, address: Address, bytes: u64) -> Result<()> {
+        let current = self.context.enter()?;
+        let get = |attribute| {
+            let mut value = 0;
+            // SAFETY: each of the attributes fits in a u64, and any address may be asked about.
+            unsafe { call!(current, cuPointerGetAttribute(&mut value, attribute, address)) }
+                .map(|()| value)
+                .map_err(|cause| {
+                    error!(Argument, "{address:#x} is not memory that CUDA knows ({cause})")
+                })
+        };
+        let end =
+            get(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)? + get(CU_POINTER_ATTRIBUTE_RANGE_SIZE)?;
+        let ordinal = get(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)? as u32;
+        if Some(ordinal) != self.info.ordinal || bytes > end - address {
+            return Err(error!(
+                Argument,
+                "{bytes} bytes at {address:#x} were asked for, but the allocation there has {} left, on GPU {ordinal}",
+                end - address
+            ));
+        }
+        Ok(())
+    }
+
+    unsafe fn adopt_stream(&self, handle: u64) -> Result<Box<dyn Stream>> {
+        // SAFETY: the contract is the same.
+        let stream = unsafe { RawStream::adopt(&self.context.enter()?, handle) }?;
+        Ok(Box::new(CudaStream::new(self.pool.clone(), stream, false)))
     }
 
     fn load(&self, image: &[u8]) -> Result<Arc<dyn Module>> {

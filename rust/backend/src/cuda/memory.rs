@@ -11,14 +11,14 @@ use cudarc::driver::sys::*;
 use super::context::Context;
 use super::driver::{Handle, call};
 use super::janitor;
-use super::stream::OwnedStream;
+use super::stream::RawStream;
 use crate::{Address, Memory, MemoryInfo, Result};
 
 /// Allocations, their zeroing and frees all go through one stream that runs nothing else, so
 /// freed memory is reused at once and nothing waits for a kernel.
 pub struct Pool {
     pub context: &'static Context,
-    pub stream: OwnedStream,
+    pub stream: RawStream,
     raw: Handle<CUmemoryPool>,
     last_serial: AtomicU64,
 }
@@ -26,7 +26,7 @@ pub struct Pool {
 impl Pool {
     pub fn new(context: &'static Context, ordinal: u32) -> Result<Self> {
         let current = context.enter()?;
-        let stream = OwnedStream::new(&current)?;
+        let stream = RawStream::new(&current)?;
         let properties = CUmemPoolProps {
             allocType: CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
             handleTypes: CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,

@@ -16,21 +16,41 @@ use super::graph::GraphCache;
 use super::memory::Pool;
 use super::step;
 use super::timing::Timing;
-use crate::{Commands, Fence, Progress, Result, Span, Stream, Tick};
+use crate::{Commands, Fence, Progress, Result, Span, Stream, Tick, error};
 
-pub struct OwnedStream {
+pub struct RawStream {
     context: &'static Context,
     raw: Handle<CUstream>,
+    owned: bool,
 }
 
-impl OwnedStream {
+impl RawStream {
     pub fn new(current: &Current) -> Result<Self> {
         let mut raw = ptr::null_mut();
         // Other libraries' work on the default stream must not hold this one up.
         let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: the pointer is to a local.
         unsafe { call!(current, cuStreamCreate(&mut raw, flags)) }?;
-        Ok(Self { context: current.context, raw: Handle(raw) })
+        Ok(Self { context: current.context, raw: Handle(raw), owned: true })
+    }
+
+    /// # Safety
+    /// `handle` is a stream, and outlives the result.
+    pub unsafe fn adopt(current: &Current, handle: u64) -> Result<Self> {
+        /// 0 and 1 name the legacy default stream. 2 names another stream in each thread.
+        const SPECIAL: std::ops::Range<u64> = 2..4096;
+        let (raw, mut context) = (handle as CUstream, ptr::null_mut());
+        if !SPECIAL.contains(&handle) {
+            // SAFETY: the pointer is to a local, and the caller vouches for the stream.
+            unsafe { call!(current, cuStreamGetCtx(raw, &mut context)) }?;
+        }
+        if context != current.raw() {
+            return Err(error!(
+                Argument,
+                "{handle:#x} is not a stream of this GPU's primary context"
+            ));
+        }
+        Ok(Self { context: current.context, raw: Handle(raw), owned: false })
     }
 
     pub fn raw(&self) -> CUstream {
@@ -38,10 +58,13 @@ impl OwnedStream {
     }
 }
 
-impl Drop for OwnedStream {
+impl Drop for RawStream {
     fn drop(&mut self) {
-        // SAFETY: the driver releases a stream with work in it when that has finished.
-        self.context.release(|current| unsafe { call!(current, cuStreamDestroy_v2(self.raw.0)) });
+        if self.owned {
+            // SAFETY: the driver releases a stream with work in it when that has finished.
+            self.context
+                .release(|current| unsafe { call!(current, cuStreamDestroy_v2(self.raw.0)) });
+        }
     }
 }
 
@@ -59,7 +82,7 @@ impl Event {
         Ok(Self { context: current.context, raw: Handle(raw) })
     }
 
-    pub fn record(&self, current: &Current, stream: &OwnedStream) -> Result<()> {
+    pub fn record(&self, current: &Current, stream: &RawStream) -> Result<()> {
         // SAFETY: the event and stream are live.
         unsafe { call!(current, cuEventRecord(self.raw.0, stream.raw())) }
     }
@@ -86,7 +109,7 @@ impl Drop for Event {
 
 pub struct CudaStream {
     pool: Arc<Pool>,
-    stream: OwnedStream,
+    stream: RawStream,
     finished: Tick,
     /// The events of the ticks after `finished`.
     pending: VecDeque<Event>,
@@ -98,9 +121,9 @@ pub struct CudaStream {
 }
 
 impl CudaStream {
-    pub fn new(pool: Arc<Pool>, timed: bool) -> Result<Self> {
-        Ok(Self {
-            stream: OwnedStream::new(&pool.context.enter()?)?,
+    pub fn new(pool: Arc<Pool>, stream: RawStream, timed: bool) -> Self {
+        Self {
+            stream,
             pool,
             finished: 0,
             pending: VecDeque::new(),
@@ -108,7 +131,7 @@ impl CudaStream {
             allocation_serial: 0,
             graphs: GraphCache::default(),
             timing: timed.then(Timing::default),
-        })
+        }
     }
 
     fn take_event(&mut self, current: &Current) -> Result<Event> {

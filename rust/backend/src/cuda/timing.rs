@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::context::Current;
 use super::driver::call;
-use super::stream::{Event, OwnedStream};
+use super::stream::{Event, RawStream};
 use crate::{Result, Span};
 
 pub struct Start {
@@ -27,7 +27,7 @@ pub struct Timing {
 }
 
 impl Timing {
-    pub fn start(&mut self, current: &Current, stream: &OwnedStream) -> Result<Start> {
+    pub fn start(&mut self, current: &Current, stream: &RawStream) -> Result<Start> {
         let event = self.spare.pop().map_or_else(|| Event::new(current, true), Ok)?;
         let submitted = Instant::now();
         event.record(current, stream)?;

@@ -63,9 +63,12 @@ public final class CommandQueue implements AutoCloseable {
    * written.
    */
   public Request launch(Kernel kernel, Grid grid, Object... arguments) {
+    Tracing.Span span = Tracing.begin(Tracing.Kind.LAUNCH);
     CommandWriter commands = new CommandWriter(CommandWriter.wordsFor(arguments));
     commands.launch(kernel, grid, arguments);
-    return submit(commands.finish());
+    Completion run = submit(commands.finish());
+    span.end(device, kernel.name(), run.id);
+    return new Request(run);
   }
 
   /** Writes an array of the target's length. Its content is taken now, whenever the write runs. */
@@ -105,7 +108,7 @@ public final class CommandQueue implements AutoCloseable {
     CommandWriter commands = new CommandWriter(10);
     if (source.device() == target.device()) {
       commands.copy(source, target);
-      return submit(commands.finish());
+      return new Request(submit(commands.finish()));
     }
     Device peer = source.device() == device ? target.device() : source.device();
     commands.buffer(source);
@@ -129,7 +132,7 @@ public final class CommandQueue implements AutoCloseable {
   public Request fill(TypedBuffer<?> target, Number value) {
     CommandWriter commands = new CommandWriter(8);
     commands.fill(target, value);
-    return submit(commands.finish());
+    return new Request(submit(commands.finish()));
   }
 
   /**
@@ -184,7 +187,10 @@ public final class CommandQueue implements AutoCloseable {
    * arguments.
    */
   public Request batch(Consumer<Commands> work) {
-    return submit(collect(work));
+    Tracing.Span span = Tracing.begin(Tracing.Kind.LAUNCH);
+    Completion run = submit(collect(work));
+    span.end(device, "(batch)", run.id);
+    return new Request(run);
   }
 
   /** Checks commands once, for {@link PersistentRequest#start} to submit any number of times. */
@@ -282,25 +288,33 @@ public final class CommandQueue implements AutoCloseable {
   }
 
   Completion replay(NativeHandle recording, long count) {
-    return enqueue(
-        count, recording, (handle, waits) -> Native.replay(handle, recording.value(), waits));
+    Tracing.Span span = Tracing.begin(Tracing.Kind.LAUNCH);
+    Completion run =
+        enqueue(
+            count, recording, (handle, waits) -> Native.replay(handle, recording.value(), waits));
+    span.end(device, "(recording)", run.id);
+    return run;
   }
 
   private Completion transfer(boolean upload, HostData host, TypedBuffer<?> buffer) {
-    return enqueue(
-        buffer.bytes(),
-        buffer,
-        (handle, waits) ->
-            Native.enqueueTransfer(
-                handle,
-                buffer.handle(),
-                buffer.elementType().code,
-                buffer.offset,
-                buffer.bytes(),
-                upload,
-                host.object(),
-                host.start(),
-                waits));
+    Tracing.Span span = Tracing.begin(Tracing.Kind.TRANSFER);
+    Completion run =
+        enqueue(
+            buffer.bytes(),
+            buffer,
+            (handle, waits) ->
+                Native.enqueueTransfer(
+                    handle,
+                    buffer.handle(),
+                    buffer.elementType().code,
+                    buffer.offset,
+                    buffer.bytes(),
+                    upload,
+                    host.object(),
+                    host.start(),
+                    waits));
+    span.end(device, upload ? "write" : "read", buffer.bytes());
+    return run;
   }
 
   private Request readFile(Path file, long position, TypedBuffer<?> target, boolean mustFill) {
@@ -348,13 +362,13 @@ public final class CommandQueue implements AutoCloseable {
   }
 
   /** The hot path, which asks about room only after finding none. */
-  private Request submit(CommandWriter commands) {
+  private Completion submit(CommandWriter commands) {
     while (true) {
       long id =
           Native.submit(
               handle(), commands.words(), commands.count(), commands.handleCount(), after);
       if (id != 0) {
-        return new Request(submitted(id, commands.bytesMoved(), commands));
+        return submitted(id, commands.bytesMoved(), commands);
       }
       awaitRoom();
     }

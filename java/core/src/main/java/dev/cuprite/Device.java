@@ -138,9 +138,31 @@ public final class Device implements AutoCloseable {
 
   /** Allocates pinned host memory, zeroed. That is slow, so keep the buffer for many transfers. */
   public <A> HostBuffer<A> allocateHost(ElementType<A> type, long length) {
+    Tracing.Span span = Tracing.begin(Tracing.Kind.ALLOCATE);
     long buffer = Native.allocatePinned(handle, type.code, length);
+    span.end(this, "pinned", length * type.bytes());
     return new HostBuffer<>(
         this, NativeHandle.ofBuffer(buffer, length * type.bytes(), unclosed), type, length);
+  }
+
+  /**
+   * Wraps GPU memory that another CUDA library allocated in the primary context. It stays that
+   * library's to free, after the work on it has finished; closing the buffer frees nothing.
+   *
+   * @throws IllegalArgumentException if the elements are not all in one allocation of this GPU
+   */
+  public <A> DeviceBuffer<A> adopt(ElementType<A> type, long address, long length) {
+    return new DeviceBuffer<>(
+        this, new NativeHandle(Native.adopt(handle, type.code, address, length)), type, length);
+  }
+
+  /**
+   * Makes a queue that runs in another CUDA library's {@code CUstream}, or with 0 in the legacy
+   * default stream. The stream must outlive the queue. CUDA cannot tell a stream from any other
+   * pointer, so this is the one call that a wrong value can crash the JVM with.
+   */
+  public CommandQueue unsafeAdoptStream(long stream) {
+    return new CommandQueue(this, new NativeHandle(Native.adoptStream(handle, stream)));
   }
 
   /** Allocates unlocked mutexes, to pass to a kernel's {@code cuprite::Mutex*}. */
@@ -358,7 +380,9 @@ public final class Device implements AutoCloseable {
 
   /** Memory that is not zeroed holds an earlier buffer's data, which the caller must overwrite. */
   <A> DeviceBuffer<A> allocate(ElementType<A> type, long length, boolean zeroed) {
+    Tracing.Span span = Tracing.begin(Tracing.Kind.ALLOCATE);
     long buffer = Native.allocate(handle, type.code, length, zeroed);
+    span.end(this, "device", length * type.bytes());
     return new DeviceBuffer<>(
         this, NativeHandle.ofBuffer(buffer, length * type.bytes(), unclosed), type, length);
   }

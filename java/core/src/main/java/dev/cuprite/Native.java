@@ -88,6 +88,8 @@ final class Native {
 
   static native long allocatePinned(long device, int element, long length);
 
+  static native long adopt(long device, int element, long address, long length);
+
   static native long retain(long buffer);
 
   static native long address(long buffer);
@@ -112,6 +114,8 @@ final class Native {
   // Queues
 
   static native long newQueue(long device, int maxInFlight, boolean profiling);
+
+  static native long adoptStream(long device, long stream);
 
   /** Returns 0 if the queue is full. */
   static native long submit(

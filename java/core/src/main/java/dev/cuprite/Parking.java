@@ -38,11 +38,16 @@ final class Parking {
 
   /** Returns false if the time ran out. */
   static boolean await(Completion run, long timeout) throws InterruptedException {
-    long start = timeout == FOREVER ? 0 : System.nanoTime();
-    if (run.isKnownDone() || spin(run, timeout)) {
+    if (run.isKnownDone()) {
       return true;
     }
-    return parkForAny(List.of(run), left(timeout, start)) || run.poll();
+    Tracing.Span span = Tracing.begin(Tracing.Kind.WAIT);
+    long start = timeout == FOREVER ? 0 : System.nanoTime();
+    if (spin(run, timeout)) {
+      span.end(run.device, "spun", run.id);
+      return true;
+    }
+    return parkForAny(List.of(run), left(timeout, start), span) || run.poll();
   }
 
   static boolean spin(Completion run, long timeout) {
@@ -75,7 +80,8 @@ final class Parking {
   }
 
   /** Returns false if the time ran out. */
-  static boolean parkForAny(List<Completion> runs, long timeout) throws InterruptedException {
+  static boolean parkForAny(List<Completion> runs, long timeout, Tracing.Span span)
+      throws InterruptedException {
     long start = System.nanoTime();
     Waiter waiter = new Waiter();
     int registered = 0;
@@ -100,6 +106,7 @@ final class Parking {
       for (Completion run : runs.subList(0, registered)) {
         run.forget(waiter);
       }
+      span.end(runs.get(0).device, "parked", runs.get(0).id);
     }
   }
 

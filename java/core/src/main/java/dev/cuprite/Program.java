@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongFunction;
+import java.util.function.Supplier;
 
 /** Compiled kernels and their variables, on one device. Any thread may use it. */
 public final class Program implements AutoCloseable {
@@ -27,16 +28,27 @@ public final class Program implements AutoCloseable {
 
   static Program compile(Device device, String source, CompileOptions options) {
     String[] request = options.encode(source);
-    return Compilers.run(
-        () ->
-            new Program(
-                device, ProgramNative.compile(device.handle(), device.isChecked(), request)));
+    return make(
+        device,
+        request[1],
+        source.length(),
+        () -> ProgramNative.compile(device.handle(), device.isChecked(), request));
   }
 
   static Program load(Device device, byte[] image) {
     requireNonNull(image, "image");
-    return Compilers.run(
-        () -> new Program(device, ProgramNative.load(device.handle(), device.isChecked(), image)));
+    return make(
+        device,
+        "(image)",
+        image.length,
+        () -> ProgramNative.load(device.handle(), device.isChecked(), image));
+  }
+
+  private static Program make(Device device, String name, long size, Supplier<Long> handle) {
+    Tracing.Span span = Tracing.begin(Tracing.Kind.COMPILE);
+    Program program = new Program(device, Compilers.run(handle));
+    span.end(device, name, size);
+    return program;
   }
 
   static byte[] read(Path image) {

@@ -47,7 +47,7 @@ final class RequestSet {
       if (System.nanoTime() - start < Math.min(SPIN_NANOS, Parking.patience())) {
         Parking.spin(pending.get(0), Math.min(left, SPIN_NANOS / 10));
       } else {
-        Parking.parkForAny(pending, left);
+        Parking.parkForAny(pending, left, Tracing.begin(Tracing.Kind.WAIT));
       }
     }
   }

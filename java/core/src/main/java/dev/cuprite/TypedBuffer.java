@@ -201,10 +201,15 @@ public abstract sealed class TypedBuffer<A> implements AutoCloseable
   }
 
   final void transfer(boolean upload, HostData host) {
+    Tracing.Span span = Tracing.begin(Tracing.Kind.TRANSFER);
     long lease = transfer(upload, host, 0);
-    if (lease == 0) {
-      return;
+    if (lease != 0) {
+      resume(upload, host, lease);
     }
+    span.end(device, upload ? "upload" : "download", bytes());
+  }
+
+  private void resume(boolean upload, HostData host, long lease) {
     try {
       Parking.await(new Completion(device, lease, 0), Parking.FOREVER, "waiting for a buffer");
       transfer(upload, host, lease);
