@@ -15,6 +15,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import java.math.BigInteger;
 import dev.cuprite.DeviceBuffer;
 import dev.cuprite.ElementType;
 import dev.cuprite.Grid;
@@ -154,7 +155,7 @@ class BufferTest extends DeviceCase {
   @Test
   void refusesAFillThatWouldLoseSomething() {
     DeviceBuffer<int[]> buffer = ints(5);
-    for (Number value : List.<Number>of(1L << 40, 0.5, 1f, java.math.BigInteger.TEN)) {
+    for (Number value : List.<Number>of(1L << 40, 0.5, 1f, BigInteger.TEN)) {
       assertThatIllegalArgumentException().isThrownBy(() -> queue.fill(buffer, value));
     }
     assertThat(buffer.toArray()).containsExactly(5);

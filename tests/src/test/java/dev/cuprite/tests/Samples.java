@@ -10,6 +10,7 @@ import static dev.cuprite.ElementType.LONG;
 import static dev.cuprite.ElementType.SHORT;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.SplittableRandom;
 import dev.cuprite.ElementType;
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
@@ -43,7 +44,7 @@ final class Samples {
   /** Random bits, the same for the same length and salt. */
   static <A> A noise(ElementType<A> type, int length, long salt) {
     ByteBuffer bits = ByteBuffer.allocate(length * type.bytes() + 8);
-    java.util.SplittableRandom random = new java.util.SplittableRandom(length + (salt << 32));
+    SplittableRandom random = new SplittableRandom(length + (salt << 32));
     while (bits.remaining() >= 8) {
       bits.putLong(random.nextLong());
     }
