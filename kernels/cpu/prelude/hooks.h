@@ -50,15 +50,19 @@ inline void watch(const void* address, size_t bytes, bool write) { judge(address
 
 #if __CUPRITE_WATCH == 1
 
+#ifdef __clang__
+#define __CUPRITE_REPORT(size) __asan_report_store##size##_noabort
+#else
+#define __CUPRITE_REPORT(size) __asan_report_store##size
+#endif
+
 #define __CUPRITE_HOOKS(bytes)                                     \
-  __CUPRITE_HOOK void __asan_report_store##bytes(void* address) {  \
+  __CUPRITE_HOOK void __CUPRITE_REPORT(bytes)(void* address) {     \
     __cuprite::block.bad_store(&__cuprite::block, address, bytes); \
-    __builtin_unreachable();                                       \
   }
 
-__CUPRITE_HOOK void __asan_report_store_n(void* address, long bytes) {
+__CUPRITE_HOOK void __CUPRITE_REPORT(_n)(void* address, long bytes) {
   __cuprite::block.bad_store(&__cuprite::block, address, bytes);
-  __builtin_unreachable();
 }
 __CUPRITE_HOOK void __asan_handle_no_return() {}
 __CUPRITE_HOOK void __asan_before_dynamic_init(const void*) {}
@@ -97,6 +101,17 @@ __CUPRITE_HOOK __attribute__((noinline)) void __cuprite_volatile(void* address, 
 #ifdef __clang__
 #define __CUPRITE_HOOKS(bytes) \
   __CUPRITE_ACCESSES(__tsan_, bytes, bytes) __CUPRITE_ACCESSES(__tsan_unaligned_, bytes, 1)
+
+__CUPRITE_HOOK void* __tsan_memmove(void* target, const void* source, size_t bytes) {
+  if (bytes) __cuprite::judge(source, bytes, false), __cuprite::judge(target, bytes, true);
+  return __builtin_memmove(target, source, bytes);
+}
+__CUPRITE_HOOK void* __tsan_memcpy(void* target, const void* source, size_t bytes) {
+  return __tsan_memmove(target, source, bytes);
+}
+__CUPRITE_HOOK void* __tsan_memset(void* target, int value, size_t bytes) {
+  return memset(target, value, bytes);
+}
 #else
 #define __CUPRITE_HOOKS(bytes) __CUPRITE_ACCESSES(__tsan_, bytes, bytes)
 #endif

@@ -7,8 +7,9 @@ template <int fraction_bits>
 inline float widen(unsigned short word) {
   if (fraction_bits == 7) return __uint_as_float((unsigned)word << 16);
 #ifdef __F16C__
-  typedef short Shorts __attribute__((vector_size(16)));
-  return __builtin_ia32_vcvtph2ps(Shorts{(short)word})[0];
+  float value = __uint_as_float(word);
+  __asm__("vcvtph2ps %0, %0" : "+x"(value));
+  return value;
 #else
   const unsigned magnitude = (word & 0x7fff) << 13;
   const float value = (word & 0x7c00) == 0x7c00 ? __uint_as_float(magnitude | 0x7f800000)

@@ -23,7 +23,8 @@ const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
 // Paths in the folder. They are relative, so the compiler's messages hold no temporary name.
 const BUILT_IN: &str = "cuprite-cpu/";
 const USER: &str = "cuprite-user/";
-const SOURCE: &str = "cuprite-user/.source.cu";
+const SOURCE: &str = "cuprite-source.cu";
+const MAIN: &str = "cuprite-main.cu";
 
 const INSTANCE: &str = "__cuprite_instance";
 
@@ -197,14 +198,16 @@ impl Build<'_> {
         for instance in instances {
             let _ = writeln!(main, "{INSTANCE} {instance}");
         }
-        self.write("main.cu", main)?;
+        self.write(MAIN, main)?;
 
         let (major, minor) = COMPUTE_CAPABILITY;
         let mut command = self.command();
-        command.args(["-E", "-x", "c++", "main.cu", "-I", USER]);
+        command.args(["-E", "-x", "c++", MAIN, "-I", USER]);
         command.arg(format!("-D__CUDA_ARCH__={major}{minor}0"));
-        command.arg(format!("-fmacro-prefix-map={USER}="));
-        command.arg(format!("-fmacro-prefix-map={SOURCE}={}", self.source.name.replace('=', "_")));
+        // For `assert`. Clang starts these paths with a dot.
+        for (path, name) in [(USER, String::new()), (SOURCE, self.source.name.replace('=', "_"))] {
+            command.args(["", "./"].map(|dot| format!("-fmacro-prefix-map={dot}{path}={name}")));
+        }
         command.arg(format!("-D__CUPRITE_SHARED_SPAN={}", SCHEDULER - STATICS.start));
 
         for path in &self.source.include_paths {
@@ -313,13 +316,16 @@ impl Build<'_> {
     }
 
     fn failure(&self, log: &str) -> crate::Error {
-        let (name, log) = (&self.source.name, self.in_user_terms(log));
-        error!(Compile, "{name} does not compile for the CPU device:\n{}", log.trim_end())
+        error!(Compile, "{}", self.in_user_terms(log).trim_end())
     }
 
     fn in_user_terms(&self, log: &str) -> String {
         let lines = log.split_inclusive('\n').filter(|line| !line.contains("from defines:"));
-        lines.collect::<String>().replace(SOURCE, &self.source.name).replace(USER, "")
+        lines
+            .collect::<String>()
+            .replace("./cuprite-", "cuprite-")
+            .replace(SOURCE, &self.source.name)
+            .replace(USER, "")
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -51,7 +51,7 @@ pub fn split<'a>(text: &'a str, skipped: &str) -> Vec<Token<'a>> {
 /// `# 12 "file" flags`
 fn line_marker(line: &str) -> Option<(u32, &str)> {
     let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
-    Some((number.parse().ok()?, rest.rsplit_once('"')?.0))
+    Some((number.parse().ok()?, rest.rsplit_once('"')?.0.trim_start_matches("./")))
 }
 
 fn in_word(byte: u8) -> bool {

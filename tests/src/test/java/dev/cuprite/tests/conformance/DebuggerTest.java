@@ -63,7 +63,7 @@ final class DebuggerTest {
           write_const   | 3  | byte offset 12 of argument 1, which is a pointer to const
           write_dynamic | 16 | byte offset 64 of dynamic shared memory, which has 64 bytes
           write_static  | 16 | byte offset 64 of a __shared__ variable, which has 64 bytes
-          read_local    | -1 | index -1 into an array 'int [4]'
+          read_local    | -1 | index -1 into an array
           divide        | 0  | division by zero
           """)
   void checkedModeAlsoFinds(String kernel, long index, String finding) {
