@@ -121,7 +121,8 @@ class ArgumentTest extends DeviceCase {
   @Test
   void aRealConvertsOnlyWithoutLoss() {
     DeviceBuffer<double[]> out = own(device.allocate(DOUBLE, 2));
-    List<Number> exact = List.of(0.1f, 0.5, 1 << 24, -7L, -0.0, Double.NaN, Double.NEGATIVE_INFINITY);
+    List<Number> exact =
+        List.of(0.1f, 0.5, 1 << 24, -7L, -0.0, Double.NaN, Double.NEGATIVE_INFINITY);
     for (Number value : exact) {
       launch("reals", ONE, value, value, out);
       Samples.assertSame(
@@ -144,7 +145,8 @@ class ArgumentTest extends DeviceCase {
         .isThrownBy(() -> launch("reals", ONE, 1f, 2.0, out, 4))
         .withMessageContaining("given 4");
     Map<Object, String> mistyped =
-        Map.of(out.as(LONG), "buffer of long", 5L, "long 5", new double[2], "double[]", "x", "String");
+        Map.of(
+            out.as(LONG), "buffer of long", 5L, "long 5", new double[2], "double[]", "x", "String");
     mistyped.forEach(
         (argument, description) ->
             assertThatIllegalArgumentException()
@@ -171,7 +173,8 @@ class ArgumentTest extends DeviceCase {
         .isThrownBy(() -> launch("shape", ONE, other.allocate(INT, 6)))
         .withMessageContainingAll("argument 1", "another Device");
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> other.queue().launch(program.kernel("shape"), ONE, other.allocate(INT, 6)))
+        .isThrownBy(
+            () -> other.queue().launch(program.kernel("shape"), ONE, other.allocate(INT, 6)))
         .withMessageContaining("another Device");
     assertThatIllegalArgumentException().isThrownBy(() -> other.queue().fill(zeros(1), 1));
     assertThatIllegalArgumentException().isThrownBy(() -> other.queue().read(zeros(1), new int[1]));

@@ -66,7 +66,8 @@ class BatchTest extends DeviceCase {
       System.arraycopy(expected[a], at, expected[b], 0, count);
       Arrays.setAll(expected[b], i -> Kernels.stepped(expected[b][i], salt + 1));
       for (int i = 0; i < 4 && round % 20 == 19; i++) {
-        Samples.assertSame(buffers.get(i).toArray(), expected[i], "buffer " + i + ", round " + round);
+        Samples.assertSame(
+            buffers.get(i).toArray(), expected[i], "buffer " + i + ", round " + round);
       }
     }
   }
@@ -78,7 +79,8 @@ class BatchTest extends DeviceCase {
     int[] salts = IntStream.range(0, 8 * 20).toArray();
     for (int from = 0; from < salts.length; from += 8) {
       int first = from;
-      queue.batch(commands -> IntStream.range(first, first + 8).forEach(i -> addStep(commands, x, i)));
+      queue.batch(
+          commands -> IntStream.range(first, first + 8).forEach(i -> addStep(commands, x, i)));
     }
     hold.release();
     assertThat(x.toArray()).containsExactly(Kernels.stepped(0, salts));
@@ -111,7 +113,11 @@ class BatchTest extends DeviceCase {
           });
       assertThat(x.toArray())
           .containsExactly(
-              value * 0x0101010101010101L, value * 0x0001000100010001L, value * 0x100000001L, wide, wide);
+              value * 0x0101010101010101L,
+              value * 0x0001000100010001L,
+              value * 0x100000001L,
+              wide,
+              wide);
     }
   }
 

@@ -15,7 +15,6 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import java.math.BigInteger;
 import dev.cuprite.DeviceBuffer;
 import dev.cuprite.ElementType;
 import dev.cuprite.Grid;
@@ -23,6 +22,7 @@ import dev.cuprite.HostBuffer;
 import dev.cuprite.Status;
 import dev.cuprite.TypedBuffer;
 import java.lang.reflect.Array;
+import java.math.BigInteger;
 import java.nio.IntBuffer;
 import java.util.Arrays;
 import java.util.List;
@@ -218,7 +218,9 @@ class BufferTest extends DeviceCase {
       assertThat(buffer.slice(edge - 3, 9).toArray()).containsExactly(0, 1, 2, 3, 5, 9, 2, 3, 0);
     }
     assertThat(buffer.slice(0, 8).toArray()).containsOnly(0);
-    assertThatIllegalArgumentException().isThrownBy(buffer::toArray).withMessageContaining("slices");
+    assertThatIllegalArgumentException()
+        .isThrownBy(buffer::toArray)
+        .withMessageContaining("slices");
   }
 
   @Test

@@ -18,7 +18,8 @@ final class ChildJvm {
       throws IOException, InterruptedException {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(List.of("-Xcheck:jni", "--enable-native-access=ALL-UNNAMED", "-XX:TieredStopAtLevel=1"));
+    command.addAll(
+        List.of("-Xcheck:jni", "--enable-native-access=ALL-UNNAMED", "-XX:TieredStopAtLevel=1"));
     command.addAll(List.of(options));
     System.getProperties().stringPropertyNames().stream()
         .filter(name -> name.startsWith("cuprite."))
@@ -27,12 +28,16 @@ final class ChildJvm {
     command.addAll(List.of(ChildJvm.class.getName(), owner.getName(), method, device));
     Path output = Files.createTempFile("cuprite-child", ".txt");
     Process child =
-        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(output.toFile()).start();
+        new ProcessBuilder(command)
+            .redirectErrorStream(true)
+            .redirectOutput(output.toFile())
+            .start();
     try {
       int actual = child.waitFor();
       String printed = Files.readString(output);
       assertThat(actual).as("the exit status after:%n%s", printed).isEqualTo(status);
-      assertThat(printed).doesNotContain("WARNING in native", "WARNING: JNI", "Warning:", "panicked");
+      assertThat(printed)
+          .doesNotContain("WARNING in native", "WARNING: JNI", "Warning:", "panicked");
       return printed;
     } catch (InterruptedException timedOut) {
       System.err.println("The child that did not end had printed:\n" + Files.readString(output));

@@ -163,7 +163,8 @@ class ClosingTest extends DeviceCase {
     DeviceBuffer<int[]> x = zeros(1);
     Hold hold = hold(queue, zeros(1), x);
     UserRequest gate = gate();
-    List<Request> pending = List.of(hold.request(), step(queue, x, 1), step(queue.after(gate), x, 1), gate);
+    List<Request> pending =
+        List.of(hold.request(), step(queue, x, 1), step(queue.after(gate), x, 1), gate);
     CompletableFuture<Status> future = pending.get(1).toFuture();
     var reader = parked(x::toArray);
     device.abort();

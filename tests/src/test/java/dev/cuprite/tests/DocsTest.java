@@ -2,14 +2,15 @@ package dev.cuprite.tests;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.nio.charset.Charset;
 import dev.cuprite.Device;
+import dev.cuprite.NoDeviceException;
 import dev.cuprite.junit.OnEachDevice;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -18,12 +19,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.tools.ToolProvider;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-
-import dev.cuprite.NoDeviceException;
-import org.junit.jupiter.api.Assumptions;
 
 /** Compiles and runs each Java block of the README and the manual that is not marked a fragment. */
 @OnEachDevice
@@ -70,7 +69,16 @@ class DocsTest {
     String classPath = System.getProperty("java.class.path");
     int status =
         ToolProvider.getSystemJavaCompiler()
-            .run(null, errors, errors, "-proc:none", "-encoding", "UTF-8", "-cp", classPath, source.toString());
+            .run(
+                null,
+                errors,
+                errors,
+                "-proc:none",
+                "-encoding",
+                "UTF-8",
+                "-cp",
+                classPath,
+                source.toString());
     assertThat(status).as(errors.toString(Charset.defaultCharset())).isZero();
     try (URLClassLoader loader =
         new URLClassLoader(new URL[] {folder.toUri().toURL()}, getClass().getClassLoader())) {

@@ -28,8 +28,14 @@ class FootprintTest extends DeviceCase {
   @Test
   void requestsLeaveMemoryFlat() throws Exception {
     ChildJvm.run(
-        FootprintTest.class, "makeRequests", deviceName(), 0,
-        "-Xms48m", "-Xmx48m", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC");
+        FootprintTest.class,
+        "makeRequests",
+        deviceName(),
+        0,
+        "-Xms48m",
+        "-Xmx48m",
+        "-XX:+AlwaysPreTouch",
+        "-XX:+UseSerialGC");
   }
 
   @Test
@@ -82,12 +88,15 @@ class FootprintTest extends DeviceCase {
     Hold hold = on.hold(device.queue());
     var waiter = parked(hold.request()::waitStatus);
     // On the CPU device, the helper is what runs the kernel.
-    assertThat(quietestShare(List.of(ProcessHandle.current()), 0.05)).as("waiting").isLessThan(0.05);
+    assertThat(quietestShare(List.of(ProcessHandle.current()), 0.05))
+        .as("waiting")
+        .isLessThan(0.05);
     hold.assertRunning();
     hold.release();
     waiter.join();
     List<ProcessHandle> all =
-        Stream.concat(Stream.of(ProcessHandle.current()), ProcessHandle.current().children()).toList();
+        Stream.concat(Stream.of(ProcessHandle.current()), ProcessHandle.current().children())
+            .toList();
     assertThat(quietestShare(all, 0.025)).as("idle").isLessThan(0.025);
   }
 

@@ -1,9 +1,5 @@
 package dev.cuprite.tests;
 
-
-
-
-
 /** The suite's kernels, in one source so that one compile serves every test. */
 final class Kernels {
   static final String SOURCE =

@@ -135,7 +135,8 @@ class OrderingTest extends DeviceCase {
   @Test
   void threadsThatShareAQueueLoseNoLaunch() throws Exception {
     DeviceBuffer<int[]> x = zeros(10);
-    Runnable launches = () -> IntStream.range(0, 300).forEach(i -> step(i % 2 == 0 ? queue : other, x, 1));
+    Runnable launches =
+        () -> IntStream.range(0, 300).forEach(i -> step(i % 2 == 0 ? queue : other, x, 1));
     var threads = Stream.generate(() -> inThread(Executors.callable(launches))).limit(8).toList();
     for (var thread : threads) {
       thread.join();

@@ -16,6 +16,10 @@ import dev.cuprite.Program;
 import dev.cuprite.QueueOptions;
 import dev.cuprite.Request;
 import dev.cuprite.UserRequest;
+import dev.cuprite.tests.SequentialModel.Command;
+import dev.cuprite.tests.SequentialModel.Memory;
+import dev.cuprite.tests.SequentialModel.Part;
+import dev.cuprite.tests.SequentialModel.Step;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -25,11 +29,6 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.function.Consumer;
 import java.util.function.Function;
-
-import dev.cuprite.tests.SequentialModel.Command;
-import dev.cuprite.tests.SequentialModel.Memory;
-import dev.cuprite.tests.SequentialModel.Part;
-import dev.cuprite.tests.SequentialModel.Step;
 
 /** Makes random calls on a device, and notes each for the {@link SequentialModel}. */
 final class RandomProgram implements AutoCloseable {

@@ -172,7 +172,8 @@ class RequestTest extends DeviceCase {
     Status[] statuses = Request.waitAllStatus(requests);
     cells.clearFailure();
     assertThat(cells.toArray()).isEqualTo(ran);
-    assertThat(Arrays.stream(statuses).mapToInt(s -> s.isSuccess() ? 1 : 0).toArray()).isEqualTo(ran);
+    assertThat(Arrays.stream(statuses).mapToInt(s -> s.isSuccess() ? 1 : 0).toArray())
+        .isEqualTo(ran);
   }
 
   @Test

@@ -10,13 +10,13 @@ import static dev.cuprite.ElementType.LONG;
 import static dev.cuprite.ElementType.SHORT;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.SplittableRandom;
 import dev.cuprite.ElementType;
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.SplittableRandom;
 
 /** Data for tests. */
 final class Samples {
@@ -27,8 +27,22 @@ final class Samples {
 
   private static final Map<ElementType<?>, Class<?>> PRIMITIVES =
       Map.of(
-          BYTE, byte.class, SHORT, short.class, INT, int.class, LONG, long.class, FLOAT,
-          float.class, DOUBLE, double.class, HALF, short.class, BFLOAT16, short.class);
+          BYTE,
+          byte.class,
+          SHORT,
+          short.class,
+          INT,
+          int.class,
+          LONG,
+          long.class,
+          FLOAT,
+          float.class,
+          DOUBLE,
+          double.class,
+          HALF,
+          short.class,
+          BFLOAT16,
+          short.class);
 
   private Samples() {}
 

@@ -2,16 +2,16 @@ package dev.cuprite.tests;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.function.IntUnaryOperator;
-import java.util.IdentityHashMap;
 import dev.cuprite.Request;
 import dev.cuprite.Status;
 import dev.cuprite.TypedBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.IntUnaryOperator;
 
 /** Commands run one after another on arrays: what any schedule of a device must amount to. */
 final class SequentialModel {
@@ -102,13 +102,18 @@ final class SequentialModel {
     assertThat(status).as("the status of %s", step).isNotNull();
     boolean cutOff =
         step.mayBeCutOff
-            && status.error().filter(e -> e.getMessage().startsWith("not run: its queue")).isPresent();
+            && status
+                .error()
+                .filter(e -> e.getMessage().startsWith("not run: its queue"))
+                .isPresent();
     step.succeeds =
         !step.stopped
             && !cutOff
             && step.after.stream().allMatch(earlier -> earlier.succeeds)
             && !readsSpoiledBytes(step.commands);
-    assertThat(status.isSuccess()).as("success of %s, with %s", step, status).isEqualTo(step.succeeds);
+    assertThat(status.isSuccess())
+        .as("success of %s, with %s", step, status)
+        .isEqualTo(step.succeeds);
     for (Command command : step.commands) {
       if (step.succeeds) {
         command.effect().run();

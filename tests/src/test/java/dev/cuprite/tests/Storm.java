@@ -39,7 +39,8 @@ final class Storm {
 
   private final Device device;
   private final Kernel step;
-  private final AtomicReferenceArray<TypedBuffer<int[]>> buffers = new AtomicReferenceArray<>(SLOTS);
+  private final AtomicReferenceArray<TypedBuffer<int[]>> buffers =
+      new AtomicReferenceArray<>(SLOTS);
   private final AtomicReferenceArray<CommandQueue> queues = new AtomicReferenceArray<>(SLOTS / 2);
   private final AtomicReferenceArray<Request> requests = new AtomicReferenceArray<>(SLOTS);
   private final AtomicLong listenersDue = new AtomicLong();
@@ -178,7 +179,9 @@ final class Storm {
     TypedBuffer<int[]> old =
         buffers.getAndSet(
             slot,
-            random.nextInt(16) == 0 ? device.allocateHost(INT, length) : device.allocate(INT, length));
+            random.nextInt(16) == 0
+                ? device.allocateHost(INT, length)
+                : device.allocate(INT, length));
     if (closes) {
       old.close();
     }

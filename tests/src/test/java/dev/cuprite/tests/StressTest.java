@@ -4,11 +4,11 @@ import static dev.cuprite.tests.Waiting.collectUntil;
 import static dev.cuprite.tests.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.SplittableRandom;
 import dev.cuprite.Device;
 import java.io.File;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.SplittableRandom;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;

@@ -210,7 +210,8 @@ class TransferTest extends DeviceCase {
       int[] values = Samples.noise(INT, 600_000 >> (thread % 4), thread);
       threads.add(
           inThread(
-              Executors.callable(() -> Samples.assertSame(ints(values).toArray(), values, "copy"))));
+              Executors.callable(
+                  () -> Samples.assertSame(ints(values).toArray(), values, "copy"))));
     }
     for (Waiting.Running<Object> thread : threads) {
       thread.join();
@@ -251,6 +252,7 @@ class TransferTest extends DeviceCase {
     other.finish();
     hold.release();
     Samples.assertSame(result.toArray(), values, "the copy");
-    reused.forEach(buffer -> assertThat(Arrays.stream(buffer.toArray()).distinct()).containsOnly(9));
+    reused.forEach(
+        buffer -> assertThat(Arrays.stream(buffer.toArray()).distinct()).containsOnly(9));
   }
 }

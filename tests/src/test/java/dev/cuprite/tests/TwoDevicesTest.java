@@ -70,7 +70,10 @@ class TwoDevicesTest extends DeviceCase {
     UserRequest gate = gate();
     Request root = queue.after(gate).fill(near, 1);
     List<Request> dependents =
-        List.of(peer.queue().after(root).batch(commands -> {}), peer.queue().copy(near, far), queue.copy(near, far));
+        List.of(
+            peer.queue().after(root).batch(commands -> {}),
+            peer.queue().copy(near, far),
+            queue.copy(near, far));
     gate.fail(new IOException("no input"));
     for (Request dependent : dependents) {
       assertFails(dependent, "no input");
@@ -98,7 +101,8 @@ class TwoDevicesTest extends DeviceCase {
     DeviceBuffer<int[]> near = ints(7);
     DeviceBuffer<int[]> far = peer.upload(new int[] {7});
     var there = inThread(() -> Stream.generate(() -> queue.copy(near, far)).limit(100).toList());
-    var back = inThread(() -> Stream.generate(() -> peer.queue().copy(far, near)).limit(100).toList());
+    var back =
+        inThread(() -> Stream.generate(() -> peer.queue().copy(far, near)).limit(100).toList());
     Request.waitAll(there.join());
     Request.waitAll(back.join());
     assertThat(near.toArray()).isEqualTo(far.toArray()).containsExactly(7);

@@ -126,7 +126,8 @@ class WaitFamilyTest extends DeviceCase {
     assertThat(form.call("testAll", active)).isEqualTo(false);
     assertThat(form.call("testAllStatus", active)).isNull();
     if (form.timed) {
-      for (Duration timeout : List.of(Duration.ofSeconds(-1), Duration.ZERO, Duration.ofMillis(1))) {
+      for (Duration timeout :
+          List.of(Duration.ofSeconds(-1), Duration.ZERO, Duration.ofMillis(1))) {
         assertThat(form.call("waitAny", timeout, active)).isEqualTo(Request.UNDEFINED);
         assertThat(form.call("waitAnyStatus", timeout, active)).isNull();
         assertThat(text(form.call("waitSome", timeout, active))).isEqualTo("[]");
@@ -144,8 +145,18 @@ class WaitFamilyTest extends DeviceCase {
   void waitsBlockUntilSomethingFinishesOrTheyAreInterrupted(Form form) throws Exception {
     Map<String, String> results =
         Map.of(
-            "waitAny", "1", "waitAnyStatus", "#1", "waitSome", "[1]", "waitSomeStatus", "[#1]",
-            "waitAll", form.waited(), "waitAllStatus", "[#-1, #1]");
+            "waitAny",
+            "1",
+            "waitAnyStatus",
+            "#1",
+            "waitSome",
+            "[1]",
+            "waitSomeStatus",
+            "[#1]",
+            "waitAll",
+            form.waited(),
+            "waitAllStatus",
+            "[#-1, #1]");
     for (var expected : results.entrySet()) {
       UserRequest gate = gate();
       Request request = behind(gate);
