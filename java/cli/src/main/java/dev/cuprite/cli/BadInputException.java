@@ -2,7 +2,9 @@ package dev.cuprite.cli;
 
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
+import java.nio.file.AccessMode;
 import java.nio.file.FileSystemException;
+import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 
@@ -10,6 +12,18 @@ import java.nio.file.Path;
 final class BadInputException extends RuntimeException {
   BadInputException(String message) {
     super(message);
+  }
+
+  /** Does not open the file, as that would cost a named pipe its writer. */
+  static void requireReadable(Path file) {
+    try {
+      file.getFileSystem().provider().checkAccess(file, AccessMode.READ);
+    } catch (IOException e) {
+      throw unreadable(file, e);
+    }
+    if (Files.isDirectory(file)) {
+      throw new BadInputException("cannot read " + file + ": Is a directory");
+    }
   }
 
   static BadInputException unreadable(Path file, IOException cause) {

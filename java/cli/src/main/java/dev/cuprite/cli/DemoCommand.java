@@ -12,7 +12,7 @@ final class DemoCommand extends Subcommand {
   private static final int VALUES_A_BAR = 16;
 
   @Override
-  void run(Output output) throws InterruptedException {
+  void run(Output output) {
     Path file = Path.of(System.getProperty("java.home"), "lib", "modules");
     output.line(Probe.run().toString().stripTrailing());
     output.line("\nCounting the bytes of " + file + "\n");

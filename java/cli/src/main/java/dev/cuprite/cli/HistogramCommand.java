@@ -8,12 +8,12 @@ import picocli.CommandLine.Parameters;
 final class HistogramCommand extends Subcommand {
   @Parameters(
       paramLabel = "FILE",
-      description = "A file of any size, or a pipe such as /dev/stdin.")
+      description = "A file of any size, a pipe, or - for standard input.")
   @SuppressWarnings("NullAway.Init") // Set by picocli.
   private Path file;
 
   @Override
-  void run(Output output) throws InterruptedException {
+  void run(Output output) {
     Histogram histogram = Histogram.of(file, this::openDevice, output);
     BarChart chart = new BarChart("byte");
     for (int value = 0; value < Histogram.VALUES; value++) {

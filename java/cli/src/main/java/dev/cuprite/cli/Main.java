@@ -2,7 +2,9 @@ package dev.cuprite.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cuprite.ChunkStream;
 import dev.cuprite.CupriteException;
+import dev.cuprite.FileTransferException;
 import dev.cuprite.NoDeviceException;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -58,6 +60,8 @@ public final class Main {
         new CommandLine(new Main(output))
             // A file's name may start with @.
             .setExpandAtFiles(false)
+            .registerConverter(
+                Path.class, name -> name.equals("-") ? ChunkStream.STANDARD_INPUT : Path.of(name))
             .setOverwrittenOptionsAllowed(true)
             .setOut(new PrintWriter(out, true, UTF_8))
             .setErr(new PrintWriter(err, true, UTF_8))
@@ -82,7 +86,10 @@ public final class Main {
     if (e instanceof Output.WriteFailure failure && failure.readerLeft()) {
       return READER_LEFT;
     }
-    boolean badInput = e instanceof BadInputException || e instanceof NoDeviceException;
+    boolean badInput =
+        e instanceof BadInputException
+            || e instanceof FileTransferException
+            || e instanceof NoDeviceException;
     if (!badInput && !(e instanceof CupriteException) && !(e instanceof Output.WriteFailure)) {
       throw e;
     }

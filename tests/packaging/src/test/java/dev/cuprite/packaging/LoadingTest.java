@@ -12,6 +12,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.cuprite.packaging.Child.Result;
 import dev.cuprite.packaging.Programs.Answer;
 import java.io.IOException;
+import java.nio.channels.Channels;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -156,12 +157,13 @@ class LoadingTest {
     Path jar = temp.resolve("repackaged.jar");
     try (ZipInputStream in = new ZipInputStream(Files.newInputStream(JAR));
         ZipOutputStream out = new ZipOutputStream(Files.newOutputStream(jar))) {
+      out.setLevel(0);
       for (ZipEntry entry; (entry = in.getNextEntry()) != null; ) {
         String content = new String(in.readAllBytes(), ISO_8859_1);
         out.putNextEntry(new ZipEntry(rename.apply(entry.getName())));
-        out.write(
-            (entry.getName().endsWith(suffix) ? edit.apply(content) : content)
-                .getBytes(ISO_8859_1));
+        String edited = entry.getName().endsWith(suffix) ? edit.apply(content) : content;
+        // A channel writes in pieces; -Xcheck:jni would copy one large array for each deflate call.
+        Channels.newChannel(out).write(ISO_8859_1.encode(edited));
       }
     }
     return jar;
