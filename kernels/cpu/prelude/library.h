@@ -26,6 +26,13 @@ __CUPRITE_INLINE void* memset(void* target, int value, size_t bytes) {
 
 namespace __cuprite {
 
+template <class T>
+struct Referent {
+  using Type = T;
+};
+template <class T>
+struct Referent<T&> : Referent<T> {};
+
 [[noreturn]] __attribute__((noinline, cold)) inline void assertion_failed(const char* condition,
                                                                           const char* file,
                                                                           int line) {
@@ -49,6 +56,15 @@ namespace std {
 using ::ptrdiff_t;
 using ::size_t;
 using nullptr_t = decltype(nullptr);
+
+template <class T>
+constexpr typename __cuprite::Referent<T>::Type&& move(T&& value) {
+  return static_cast<typename __cuprite::Referent<T>::Type&&>(value);
+}
+template <class T>
+constexpr T&& forward(typename __cuprite::Referent<T>::Type& value) {
+  return static_cast<T&&>(value);
+}
 
 template <class T>
 class initializer_list {

@@ -2,9 +2,15 @@
 // compiles quick, and makes a source that leans on one fail here as it would under NVRTC.
 #pragma once
 
+#if !defined(__clang__) && __GNUC__ < 11
+#error "the CPU device needs g++ 11 or later, or clang++; set CXX to one"
+#endif
+
 #define __CUPRITE_CPU__ 1
 #define __CUDACC__ 1
 #define __CUDACC_RTC__ 1
+#define __CUDACC_VER_MAJOR__ 12
+#define __CUDACC_VER_MINOR__ 0
 
 // These stay in the preprocessor's output, for the toolchain to translate.
 #define __global__ __global__

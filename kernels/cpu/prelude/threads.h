@@ -160,9 +160,21 @@ __CUPRITE_INLINE void unpack(List<Next, Rest...>, const Read&... read) {
   unpack<kernel, offset + sizeof(Next)>(List<Rest...>(), read..., next);
 }
 
+// A reference is passed as a pointer.
+template <class T>
+struct Passed {
+  using Type = T;
+};
+template <class T>
+struct Passed<T&> {
+  using Type = Passed;
+  T* pointer;
+  operator T&() const { return *pointer; }
+};
+
 template <auto kernel, class... Parameters>
 __CUPRITE_INLINE void enter(void (*)(Parameters...)) {
-  unpack<kernel, 0>(List<Parameters...>());
+  unpack<kernel, 0>(List<typename Passed<Parameters>::Type...>());
 }
 
 __CUPRITE_INLINE unsigned barrier(bool vote, unsigned line) {

@@ -46,6 +46,8 @@ fn main() -> io::Result<()> {
     let cores = std::thread::available_parallelism()?.get();
     DEVICE.get_or_init(|| Device { file, control, checked, cores });
 
+    // If kernels use up the machine's memory, the system should end this process and not the JVM.
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     fault::install_handlers();
     address_space::reserve();
     stream::start(SERVICE_STREAM);

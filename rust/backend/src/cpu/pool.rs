@@ -235,7 +235,8 @@ impl Segment {
 
     fn discard_free(&self, records: &mut Records) {
         let mut start = self.range.start;
-        for used in self.free.allocated_ranges().chain([self.range.end..self.range.end]) {
+        let end = std::iter::once(self.range.end..self.range.end);
+        for used in self.free.allocated_ranges().chain(end) {
             let pages = start.next_multiple_of(PAGE)..used.start / PAGE * PAGE;
             start = used.end;
             match &self.host {

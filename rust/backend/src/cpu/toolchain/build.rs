@@ -35,10 +35,10 @@ const CODE: &str = "-pipe -fno-strict-aliasing -fwrapv -ffp-contract=fast -fno-m
     -fno-trapping-math -fno-delete-null-pointer-checks -fno-builtin-printf -fvisibility=hidden \
     -ffunction-sections -fdata-sections -fno-threadsafe-statics -fno-stack-protector \
     -fstack-clash-protection -fcf-protection=none -fno-asynchronous-unwind-tables -fno-plt \
-    -ftls-model=local-exec -Wno-attributes -Wno-unknown-pragmas -Wno-psabi -Wno-narrowing -fno-finite-loops";
+    -ftls-model=local-exec -Wno-attributes -Wno-unknown-pragmas -Wno-psabi -Wno-register -Wno-narrowing -fno-finite-loops";
 
 /// Other fibers change statics during a switch, which the first analysis would overlook.
-const GCC: &str = "-fno-ipa-reference -fno-gnu-unique -fpeel-loops -fpermissive \
+const GCC: &str = "-fno-ipa-reference -fno-gnu-unique -fpeel-loops  \
     -fno-isolate-erroneous-paths-dereference -fno-extern-tls-init -fmax-errors=20";
 
 const LINK: &str = "-shared -nostdlib -Wl,-z,defs -Wl,--as-needed -lm -lc -lgcc";
@@ -233,7 +233,7 @@ impl Build<'_> {
     }
 
     fn object(&mut self, text: &str, flags: &str) -> Result<Vec<u8>> {
-        self.write("kernels.cpp", &format!("#include \"{BUILT_IN}prelude/entry.h\"\n{text}"))?;
+        self.write("kernels.cpp", format!("#include \"{BUILT_IN}prelude/entry.h\"\n{text}"))?;
         let mut command = self.command();
         let family = if self.clang { "" } else { GCC };
         command.args([CODE, family, flags].into_iter().flat_map(str::split_whitespace));

@@ -22,8 +22,9 @@ type Patch = (usize, Vec<u8>);
 pub fn place(object: &[u8], checked: bool) -> Result<Vec<u8>> {
     let file = ElfFile64::<Endianness>::parse(object).map_err(unreadable)?;
     let (mut places, mut sizes, mut next) = (HashMap::new(), Vec::new(), STATICS.start);
-    // Each has a section of its own.
-    for section in file.sections().filter(|each| each.kind() == SectionKind::UninitializedTls) {
+    // Each has a section of its own. As on a GPU, none gets its initial value.
+    let is_local = |kind| matches!(kind, SectionKind::Tls | SectionKind::UninitializedTls);
+    for section in file.sections().filter(|each| is_local(each.kind())) {
         places.insert(section.index(), next + if checked { SLOT_MARGIN } else { 0 });
         sizes.extend((section.size() as u16).to_le_bytes());
         next +=
@@ -65,14 +66,8 @@ fn references(
             };
             let symbol = entry.symbol(endian, false).ok_or_else(|| unreadable("no symbol"))?;
             let symbol = file.symbol_by_index(symbol).map_err(unreadable)?;
-            let place = match symbol.section_index().map(|section| places.get(&section)) {
-                Some(Some(place)) => place + symbol.address() as i64,
-                Some(None) => {
-                    return Err(error!(
-                        Compile,
-                        "a __shared__ variable cannot have an initial value"
-                    ));
-                }
+            let place = match symbol.section_index().and_then(|section| places.get(&section)) {
+                Some(place) => place + symbol.address() as i64,
                 None if symbol.name() == Ok("__cuprite_block") => SCHEDULER,
                 // Only `extern __shared__` arrays are left undefined.
                 None => DYNAMIC_SHARED,

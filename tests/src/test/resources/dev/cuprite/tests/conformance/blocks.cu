@@ -185,7 +185,7 @@ struct Square : Shape {
 __device__ __noinline__ int triangle(int n) { return n == 0 ? 0 : n + triangle(n - 1); }
 
 KERNEL(language) {
-  const int value = in[global_rank()];
+  const int value = std::move(in[global_rank()]);
   const Shape line;
   const Square square;
   int* const heap = new int[3];
