@@ -48,6 +48,10 @@ impl Scheduler {
     pub fn begin_closing_lane(&mut self, id: LaneId) {
         if let Some(lane) = self.lanes.get_mut(id) {
             lane.closing = true;
+            // Its work may wait for any other lane's, so the whole pause has to end.
+            if !lane.held.is_empty() {
+                self.set_paused(false);
+            }
         }
         self.remove_lane_when_empty(id);
     }
