@@ -1,8 +1,11 @@
 package dev.cuprite;
 
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.lang.ref.Reference;
+import java.lang.ref.WeakReference;
+import java.util.Iterator;
 import java.util.Map;
+import java.util.NavigableSet;
+import java.util.TreeSet;
 import java.util.WeakHashMap;
 
 /**
@@ -10,22 +13,50 @@ import java.util.WeakHashMap;
  * given after such a read would silently miss what the read brings.
  */
 final class PendingReads {
-  private record Read(Completion run, long start, long end) {}
-
   /** Arrays compare by identity. The runtime holds each until its reads have finished. */
-  private static final Map<Object, Deque<Read>> READS = new WeakHashMap<>();
+  private static final Map<Object, PendingReads> BY_ARRAY = new WeakHashMap<>();
 
   private static volatile boolean any;
+
+  /** It lasts as long as the user's array, which must keep no device or outcome alive. */
+  private record Read(WeakReference<Device> device, long id, long start, long end, long serial)
+      implements Comparable<Read> {
+    boolean isFinished() {
+      Device owner = device.get();
+      boolean finished = owner == null || Native.test(owner.handle(), id) >= Completion.SUCCEEDED;
+      Reference.reachabilityFence(owner);
+      return finished;
+    }
+
+    @Override
+    public int compareTo(Read other) {
+      return start != other.start
+          ? Long.compare(start, other.start)
+          : Long.compare(serial, other.serial);
+    }
+  }
+
+  /** By where they start, so that an array streamed in many parts costs little for each. */
+  private final NavigableSet<Read> reads = new TreeSet<>();
+
+  private long added;
+  private long longest;
+  private int sweepAt = 1;
 
   private PendingReads() {}
 
   static synchronized void add(Object array, int start, long length, Completion run) {
-    Deque<Read> reads = READS.computeIfAbsent(array, key -> new ArrayDeque<>(2));
-    while (!reads.isEmpty() && reads.getFirst().run.poll()) {
-      reads.removeFirst();
-    }
-    reads.add(new Read(run, start, start + length));
+    BY_ARRAY.computeIfAbsent(array, key -> new PendingReads()).add(start, length, run);
     any = true;
+  }
+
+  private void add(long start, long length, Completion run) {
+    if (reads.size() >= sweepAt) {
+      reads.removeIf(Read::isFinished);
+      sweepAt = 2 * reads.size() + 1;
+    }
+    longest = Math.max(reads.isEmpty() ? 0 : longest, length);
+    reads.add(new Read(new WeakReference<>(run.device), run.id, start, start + length, added++));
   }
 
   static void requireNone(Object array, int start, long length) {
@@ -36,16 +67,33 @@ final class PendingReads {
   }
 
   private static synchronized boolean isPending(Object array, long start, long end) {
-    Deque<Read> reads = READS.get(array);
-    if (reads != null) {
-      reads.removeIf(read -> read.run.poll());
-      if (!reads.isEmpty()) {
-        return reads.stream()
-            .anyMatch(read -> Math.max(start, read.start) < Math.min(end, read.end));
-      }
-      READS.remove(array);
+    PendingReads known = BY_ARRAY.get(array);
+    if (known != null && known.overlaps(start, end)) {
+      return true;
     }
-    any = !READS.isEmpty();
+    if (known != null && known.reads.isEmpty()) {
+      BY_ARRAY.remove(array);
+    }
+    any = !BY_ARRAY.isEmpty();
+    return false;
+  }
+
+  /** Forgets the finished reads that it meets. */
+  private boolean overlaps(long start, long end) {
+    if (reads.isEmpty()) {
+      return false;
+    }
+    Read earliest = new Read(reads.first().device, 0, start - longest, 0, Long.MAX_VALUE);
+    for (Iterator<Read> near = reads.tailSet(earliest).iterator(); near.hasNext(); ) {
+      Read read = near.next();
+      if (read.start >= end) {
+        break;
+      } else if (read.isFinished()) {
+        near.remove();
+      } else if (Math.max(start, read.start) < Math.min(end, read.end)) {
+        return true;
+      }
+    }
     return false;
   }
 }

@@ -101,7 +101,12 @@ public abstract sealed class TypedBuffer<A> implements AutoCloseable
    * ByteBuffer may hold any element type, in its own byte order.
    */
   public final void copyFrom(Buffer source) {
-    transfer(true, HostData.ofNio(source, this));
+    HostData host = HostData.ofNio(source, this);
+    if (source.hasArray()) {
+      PendingReads.requireNone(
+          source.array(), source.arrayOffset() + source.position(), source.remaining());
+    }
+    transfer(true, host);
   }
 
   /** Copies the content into an array of the same length. */

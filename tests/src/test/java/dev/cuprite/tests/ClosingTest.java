@@ -2,6 +2,7 @@ package dev.cuprite.tests;
 
 import static dev.cuprite.ElementType.INT;
 import static dev.cuprite.tests.Waiting.collectUntil;
+import static dev.cuprite.tests.Waiting.eventually;
 import static dev.cuprite.tests.Waiting.inThread;
 import static dev.cuprite.tests.Waiting.parked;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -24,6 +25,7 @@ import dev.cuprite.UserRequest;
 import java.lang.ref.WeakReference;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executors;
@@ -221,5 +223,36 @@ class ClosingTest extends DeviceCase {
       }
       racing.close();
     }
+  }
+
+  @Test
+  void closingAQueueEndsAPauseThatHoldsItsWork() {
+    DeviceBuffer<int[]> x = zeros(1);
+    device.setPaused(true);
+    Request first = step(queue, x, 1);
+    device.newQueue().close();
+    assertThat(first.state()).isEqualTo(RequestState.QUEUED);
+    try (CommandQueue closing = device.newQueue()) {
+      step(closing, x, 2);
+    }
+    assertThat(x.toArray()).containsExactly(Kernels.stepped(0, 1, 2));
+  }
+
+  @Test
+  void aDeviceThatIsDroppedFinishesItsWorkAndIsFreed() throws InterruptedException {
+    own(new CapturedLog());
+    Set<ProcessHandle> others = Set.copyOf(ProcessHandle.current().children().toList());
+    Device dropped = Device.open(deviceName());
+    int[] result = new int[1 << 19];
+    DeviceBuffer<int[]> x = dropped.allocate(INT, result.length);
+    dropped.queue().fill(x, 7);
+    dropped.queue().read(x, result);
+    WeakReference<Device> weak = new WeakReference<>(dropped);
+    dropped = null;
+    x = null;
+    collectUntil(
+        "the device and its helper are gone",
+        () -> weak.refersTo(null) && ProcessHandle.current().children().allMatch(others::contains));
+    eventually("the array is filled", () -> Arrays.stream(result).allMatch(value -> value == 7));
   }
 }

@@ -24,6 +24,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -212,5 +213,28 @@ class ListenerTest extends DeviceCase {
     for (Future<Boolean> waiter : waiters) {
       assertThat(waiter.get()).isTrue();
     }
+  }
+
+  @Test
+  void blockedListenersTakeAtMostTheStatedThreads() throws InterruptedException {
+    CompletableFuture<Void> release = new CompletableFuture<>();
+    own(() -> release.complete(null));
+    AtomicInteger entered = new AtomicInteger();
+    Request request = queue.fill(zeros(1), 1);
+    for (int i = 0; i < 300; i++) {
+      request.onComplete(
+          (finished, status) -> {
+            entered.incrementAndGet();
+            release.join();
+          });
+    }
+    eventually("the threads are all taken", () -> entered.get() >= 256);
+    UserRequest gate = gate();
+    var waiting = parked(behind(gate)::waitStatus);
+    gate.complete();
+    eventually("a wait still ends", waiting.result()::isDone);
+    assertThat(entered.get()).isEqualTo(256);
+    release.complete(null);
+    eventually("the rest have run", () -> entered.get() == 300);
   }
 }

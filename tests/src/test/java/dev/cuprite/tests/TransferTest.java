@@ -176,6 +176,8 @@ class TransferTest extends DeviceCase {
     Request read = queue.after(gate).read(ints(1, 2), array, 0);
     assertThatIllegalStateException().isThrownBy(() -> queue.write(array, 1, target));
     assertThatIllegalStateException().isThrownBy(() -> device.upload(array));
+    assertThatIllegalStateException()
+        .isThrownBy(() -> target.copyFrom(IntBuffer.wrap(array, 1, 2)));
     target.copyFrom(array, 2);
     gate.complete();
     read.waitFor();
@@ -254,5 +256,24 @@ class TransferTest extends DeviceCase {
     Samples.assertSame(result.toArray(), values, "the copy");
     reused.forEach(
         buffer -> assertThat(Arrays.stream(buffer.toArray()).distinct()).containsOnly(9));
+  }
+
+  @Test
+  void anArrayIsStreamedInPlaceInManyParts() {
+    int[] array = IntStream.range(0, 10_000).toArray();
+    DeviceBuffer<int[]> part = zeros(5);
+    UserRequest gate = gate();
+    for (int at = 0; at < array.length; at += 5) {
+      queue.after(gate).write(array, at, part);
+      step(queue, part, 1);
+      queue.read(part, array, at);
+    }
+    for (int at : new int[] {0, 4999, 9999}) {
+      assertThatIllegalStateException().isThrownBy(() -> queue.write(array, at, part.slice(0, 1)));
+    }
+    gate.complete();
+    queue.finish();
+    int[] expected = IntStream.range(0, 10_000).map(i -> Kernels.stepped(i, 1)).toArray();
+    Samples.assertSame(ints(array).toArray(), expected, "the array");
   }
 }
