@@ -82,7 +82,7 @@ final class RandomProgram implements AutoCloseable {
       settle();
       Part part = anyPart();
       part.slice().clearFailure();
-      part.mark(part.memory().spoiled(), false);
+      part.mark(part.memory().spoiled, false);
     }
     return recent().map(polled -> polled.request);
   }
@@ -258,7 +258,7 @@ final class RandomProgram implements AutoCloseable {
       part.slice().copyFrom(values);
       settle();
       setAll(part, values);
-      part.mark(part.memory().spoiled(), false);
+      part.mark(part.memory().spoiled, false);
     }
   }
 

@@ -7,7 +7,7 @@ import dev.cuprite.Status;
 import dev.cuprite.TypedBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -16,9 +16,12 @@ import java.util.function.IntUnaryOperator;
 /** Commands run one after another on arrays: what any schedule of a device must amount to. */
 final class SequentialModel {
   /** A buffer's elements, and which of them failed work was to write. */
-  record Memory(int[] values, BitSet spoiled) {
+  static final class Memory {
+    final int[] values;
+    final BitSet spoiled = new BitSet();
+
     Memory(int length) {
-      this(new int[length], new BitSet());
+      values = new int[length];
     }
   }
 
@@ -29,11 +32,11 @@ final class SequentialModel {
     }
 
     int[] values() {
-      return Arrays.copyOfRange(memory.values(), from, from + length);
+      return Arrays.copyOfRange(memory.values, from, from + length);
     }
 
     boolean isSpoiled() {
-      return isIn(memory.spoiled());
+      return isIn(memory.spoiled);
     }
 
     boolean isIn(BitSet bits) {
@@ -46,12 +49,12 @@ final class SequentialModel {
 
     void set(IntUnaryOperator byIndex) {
       for (int i = 0; i < length; i++) {
-        memory.values()[from + i] = byIndex.applyAsInt(i);
+        memory.values[from + i] = byIndex.applyAsInt(i);
       }
     }
 
     int get(int index) {
-      return memory.values()[from + index];
+      return memory.values[from + index];
     }
 
     @Override
@@ -118,14 +121,14 @@ final class SequentialModel {
       if (step.succeeds) {
         command.effect().run();
       }
-      command.writes().forEach(part -> part.mark(part.memory().spoiled(), !step.succeeds));
+      command.writes().forEach(part -> part.mark(part.memory().spoiled, !step.succeeds));
     }
   }
 
   private static boolean readsSpoiledBytes(List<Command> commands) {
-    Map<Memory, BitSet> sofar = new IdentityHashMap<>();
+    Map<Memory, BitSet> sofar = new HashMap<>();
     Function<Part, BitSet> spoiled =
-        part -> sofar.computeIfAbsent(part.memory(), memory -> (BitSet) memory.spoiled().clone());
+        part -> sofar.computeIfAbsent(part.memory(), memory -> (BitSet) memory.spoiled.clone());
     for (Command command : commands) {
       if (command.reads().stream().anyMatch(part -> part.isIn(spoiled.apply(part)))) {
         return true;

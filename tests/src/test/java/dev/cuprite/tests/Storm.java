@@ -58,7 +58,7 @@ final class Storm {
 
   /** Neighbouring slots have the same length, for copies. */
   private static int lengthAt(int slot) {
-    return slot < SLOTS - 2 ? 1 << slot / 2 : 40_000;
+    return slot < SLOTS - 2 ? 1 << (slot / 2) : 40_000;
   }
 
   void makeCalls(long seed, int calls) throws InterruptedException {
@@ -115,9 +115,9 @@ final class Storm {
         other.cancelAfter(Duration.ofNanos(salt & 0xfffff));
       }
       case 12 -> {
-        listenersDue.incrementAndGet();
+        listenersDue.addAndGet(2);
         request.onComplete((finished, status) -> listenersDue.decrementAndGet());
-        other.toFuture();
+        var unused = other.toFuture().handle((status, failure) -> listenersDue.decrementAndGet());
       }
       case 13 -> Request.waitSomeStatus(Duration.ofNanos(salt & 0xfffff), request, null, other);
       case 14 -> Request.waitAll(request, other);
@@ -156,7 +156,7 @@ final class Storm {
     UserRequest gate = device.newUserRequest();
     try {
       requests.set(slot, queue.after(gate).fill(buffer, slot));
-      Thread.yield();
+      assertThat(gate.test()).isFalse();
     } finally {
       if (random.nextInt(8) == 0) {
         gate.fail(new IOException("by chance"));
@@ -236,7 +236,7 @@ final class Storm {
     } else if (choice < 70) {
       // The call gives up or goes through, and either way must leave nothing held.
       Thread.currentThread().interrupt();
-      catchThrowable(buffer::toArray);
+      var unused = catchThrowable(buffer::toArray);
       assertThat(Thread.interrupted()).isTrue();
     } else {
       buffer.clearFailure();
