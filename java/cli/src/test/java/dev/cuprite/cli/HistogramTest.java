@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -42,6 +43,7 @@ class HistogramTest {
 
   @ParameterizedTest
   @MethodSource(Cli.DEVICES)
+  @Timeout(300)
   void countsPastFourGibibytes(String device) throws IOException {
     long zeros = (1L << 32) + 5;
     Path sparse = temp.resolve("sparse");
