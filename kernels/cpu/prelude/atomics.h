@@ -37,6 +37,7 @@ static __thread const void* last_polled;
 __CUPRITE_INLINE void changed_nothing(const void* address, unsigned weight_if_repeated) {
   const bool repeated = address == last_polled;
   last_polled = address;
+  if (!is_shared(address)) stir();
   suspect_polling(repeated ? weight_if_repeated : 1);
 }
 
@@ -52,7 +53,10 @@ __CUPRITE_INLINE T update(T* address, Change change) {
     if (changed == old) {
       __asm__ __volatile__("" : : : "memory");
       changed_nothing(address, weight);
-    } else if (is_shared(address)) {
+      return bits<T>(old);
+    }
+    stir();
+    if (is_shared(address)) {
       __asm__ __volatile__("mov %1, %0" : "=m"(*word) : "r"(changed) : "memory");
     } else if (const W seen = exchange_word_if(word, old, changed); seen != old) {
       old = seen;
@@ -67,6 +71,7 @@ __CUPRITE_INLINE T add(T* address, T amount) {
   if (amount == 0 || is_shared(address))
     return update(address, [=](T old) { return old + amount; });
   watch(address, sizeof(T), true);
+  stir();
   __asm__ __volatile__("lock xadd %0, %1" : "+r"(amount), "+m"(*address) : : "cc", "memory");
   return amount;
 }
@@ -84,6 +89,7 @@ __CUPRITE_INLINE T load_fresh(const T* address) {
 template <class W>
 __CUPRITE_INLINE W load_acquire(const W* address) {
   watch(address, sizeof(W), false);
+  if (!is_shared(address)) stir();
   const W word = load_word(address);
   __asm__ __volatile__("" : : : "memory");
   return word;

@@ -82,6 +82,7 @@ __attribute__((always_inline)) __CUPRITE_UNWATCHED inline void __cuprite_align(v
 __CUPRITE_HOOK __attribute__((noinline)) void __cuprite_volatile(void* address, long bytes,
                                                                  bool write) {
   __cuprite::judge(address, bytes, write);
+  if (write || !__cuprite::is_shared(address)) __cuprite::stir();
   if (__cuprite::block.pause) __cuprite::pause();
 }
 

@@ -24,7 +24,7 @@ struct Switch {
 struct Block {
   unsigned thread;
   uint3 index, threads, blocks;
-  unsigned cooperative, barrier_threads, barrier_votes, barrier_sweep, meeting_sweep;
+  unsigned cooperative, stirred, barrier_threads, barrier_votes, barrier_sweep, meeting_sweep;
   const char* arguments;
 
   Switch (*barrier)(Block*, bool vote);
@@ -102,6 +102,9 @@ __attribute__((noinline, cold)) inline void pause_polling() {
 __CUPRITE_INLINE void suspect_polling(unsigned weight) {
   if (__builtin_expect((suspicion += weight) > 1024, 0)) pause_polling();
 }
+
+// Says that the thread did more than read shared memory, so that its wait may yet end.
+__CUPRITE_INLINE void stir() { set(block.stirred, 1u); }
 
 [[noreturn]] __CUPRITE_INLINE void fail(const char* reason) {
   block.fail(reason);
@@ -205,20 +208,26 @@ __CUPRITE_INLINE int __syncthreads_and(int vote, __CUPRITE_LINE) {
 // A fence in a loop is how some kernels poll.
 inline void __threadfence_block() {
   __asm__ __volatile__("" : : : "memory");
+  __cuprite::stir();
   __cuprite::suspect_polling(16);
 }
 inline void __threadfence() {
   __asm__ __volatile__("lock orq $0, (%%rsp)" : : : "cc", "memory");
+  __cuprite::stir();
   __cuprite::suspect_polling(16);
 }
 inline void __threadfence_system() { __threadfence(); }
 
-inline void __nanosleep(unsigned nanos) { __cuprite::pause(nanos < 1000000 ? nanos : 1000000); }
+inline void __nanosleep(unsigned nanos) {
+  __cuprite::stir();
+  __cuprite::pause(nanos < 1000000 ? nanos : 1000000);
+}
 
 typedef long clock_t;
 
 // The clock runs at 1 GHz.
 inline long long clock64() {
+  __cuprite::stir();
   __cuprite::suspect_polling(64);
   return __cuprite::block.now();
 }

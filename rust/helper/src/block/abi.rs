@@ -21,6 +21,8 @@ pub struct Block {
     pub blocks: [u32; 3],
 
     pub cooperative: u32,
+    /// Set when a thread changes something, or polls what others than the block can change.
+    pub stirred: u32,
     /// How many threads met at the last barrier, and how many of them voted true.
     pub barrier_threads: u32,
     pub barrier_votes: u32,

@@ -50,7 +50,7 @@ pub fn run(launch: &Arc<Launch>, blocks: Range<u64>) -> u64 {
     // SAFETY: the scheduler is this thread's, and no reference to it lives across kernel code or
     // a switch. `launch` outlives the blocks.
     unsafe {
-        (*scheduler).begin(launch, blocks);
+        (*scheduler).begin(launch, blocks, (&raw const count).addr());
         while (*scheduler).next_block() {
             if let Some(next) = run_threads(scheduler) {
                 fiber::switch(&raw mut (*scheduler).home, next);

@@ -26,6 +26,8 @@ const PAUSES_PER_LOOK: u32 = 512;
 const POLITE_NANOS: u64 = 50_000;
 /// After this long it may be waiting for a block that has not started.
 const STALL_NANOS: u64 = 2_000_000;
+/// After this long it may be waiting for itself.
+const SUSPECT_NANOS: u64 = 250_000_000;
 /// The system cannot sleep for less.
 const MIN_SLEEP_NANOS: u32 = 50_000;
 
@@ -46,6 +48,9 @@ struct Stall {
     pauses: u32,
     since: Option<u64>,
     rounds: u32,
+    /// What the threads' stacks held at some look since the block last stirred.
+    fingerprint: Option<u64>,
+    quiet_looks: u64,
 }
 
 #[repr(C)]
@@ -55,6 +60,8 @@ pub struct Scheduler {
     pub home: Context,
     pub ended: Context,
     launch: *const Arc<Launch>,
+    /// Above the kernel's frames on the system thread's own stack.
+    home_top: usize,
     remaining: Range<u64>,
     count: usize,
     /// The threads below this one have ended or have a fiber.
@@ -86,6 +93,7 @@ impl Default for Scheduler {
                 blocks: [0; 3],
 
                 cooperative: 0,
+                stirred: 0,
                 barrier_threads: 0,
                 barrier_votes: 0,
                 barrier_sweep: 0,
@@ -102,6 +110,7 @@ impl Default for Scheduler {
             home: context,
             ended: context,
             launch: std::ptr::null(),
+            home_top: 0,
             remaining: 0..0,
             count: 0,
             started: 0,
@@ -122,9 +131,11 @@ impl Default for Scheduler {
 
 impl Scheduler {
     /// # Safety
-    /// `launch` outlives every use of the scheduler before the next call.
-    pub unsafe fn begin(&mut self, launch: &Arc<Launch>, blocks: Range<u64>) {
+    /// `launch` outlives every use of the scheduler before the next call, and `home_top` is in
+    /// the frame that calls the kernel.
+    pub unsafe fn begin(&mut self, launch: &Arc<Launch>, blocks: Range<u64>, home_top: usize) {
         self.launch = launch;
+        self.home_top = home_top;
         self.remaining = blocks;
         self.count = launch.threads.iter().product::<u32>() as usize;
         self.block.threads = launch.threads;
@@ -189,7 +200,7 @@ impl Scheduler {
     /// Lets every other thread run first.
     pub extern "C" fn pause(&mut self, nanos: u32) -> Switch {
         self.nap = self.nap.min(nanos);
-        self.stall.pauses += 1;
+        self.stall.pauses = self.stall.pauses.saturating_add(1);
         self.suspend(|warp| &mut warp.paused)
     }
 
@@ -315,8 +326,8 @@ impl Scheduler {
         let warps = &self.warps[..self.count.div_ceil(32)];
         let any = |set: fn(&Warp) -> u32| warps.iter().any(|warp| set(warp) != 0);
         if any(|warp| warp.paused) {
-            self.wake(|warp| &mut warp.paused);
             self.after_round();
+            self.wake(|warp| &mut warp.paused);
         } else if any(|warp| warp.meeting) {
             self.report_stuck_warp();
         } else if any(|warp| warp.at_barrier) {
@@ -349,7 +360,7 @@ impl Scheduler {
     /// Every thread that can run has paused once more.
     fn after_round(&mut self) {
         let nap = std::mem::replace(&mut self.nap, u32::MAX);
-        self.stall.rounds += 1;
+        self.stall.rounds = self.stall.rounds.saturating_add(1);
         if nap >= MIN_SLEEP_NANOS {
             std::thread::sleep(Duration::from_nanos(nap.into()));
         } else if self.stall.pauses < PAUSES_PER_LOOK || self.stall.rounds < 32 {
@@ -361,6 +372,9 @@ impl Scheduler {
         if stalled > STALL_NANOS && !self.made_room {
             self.made_room = true;
             self.launch().clone().make_room(&mut self.remaining);
+        }
+        if stalled > SUSPECT_NANOS {
+            self.check_for_a_cycle();
         }
         if stalled > POLITE_NANOS {
             std::thread::yield_now();

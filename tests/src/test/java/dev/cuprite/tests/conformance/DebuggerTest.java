@@ -44,6 +44,7 @@ final class DebuggerTest {
           write_address          | 3735928556 | illegal write at address 0xdeadbeec
           recurse                | 100000000  | stack overflow
           fail                   | 10         | assert(index < 10) failed at bugs.cu:
+          spin_before_barrier    | 0          | barrier deadlock: it spins on shared memory
           trap                   | 0          | __trap()
           warp_waits_for_barrier | 0          | for thread (0, 0, 0), which waits at __syncthreads()
           """)
@@ -99,6 +100,13 @@ final class DebuggerTest {
   void divisionByZeroDoesNotFaultByDefault() throws InterruptedException {
     try (Device device = Device.cpu()) {
       assertTrue(launch(device, "divide", GRID, 0).waitStatus().isSuccess());
+    }
+  }
+
+  @Test
+  void aLongSpinThatEndsIsNoDeadlock() throws InterruptedException {
+    try (Device device = Device.cpu()) {
+      assertTrue(launch(device, "spin_before_barrier", GRID, 60_000_000).waitStatus().isSuccess());
     }
   }
 

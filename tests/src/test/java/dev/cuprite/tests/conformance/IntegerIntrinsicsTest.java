@@ -18,19 +18,19 @@ final class IntegerIntrinsicsTest extends Expressions {
         "(int)__fns(u, lane, 2)",
         in ->
             IntStream.range(in.lane, 32)
-                .filter(bit -> (in.a >> bit & 1) != 0)
+                .filter(bit -> ((in.a >> bit) & 1) != 0)
                 .skip(1)
                 .findFirst()
                 .orElse(-1));
     integer(
         "__byte_perm(u, v, 0x4123)",
-        in -> unsigned(Integer.reverseBytes(in.a) & 0xffffff | in.b << 24));
+        in -> unsigned((Integer.reverseBytes(in.a) & 0xffffff) | (in.b << 24)));
     integer("__funnelshift_l(u, u, v)", in -> unsigned(Integer.rotateLeft(in.a, in.b)));
     integer("__funnelshift_r(u, u, v)", in -> unsigned(Integer.rotateRight(in.a, in.b)));
     integer("__funnelshift_lc(0, u, v)", in -> in.v < 32 ? unsigned(in.u << in.v) : 0);
     integer("__funnelshift_rc(u, 0, v)", in -> in.v < 32 ? in.u >> in.v : 0);
-    integer("__mulhi(a, b)", in -> (long) in.a * in.b >> 32);
-    integer("__umulhi(u, v)", in -> in.u * in.v >>> 32);
+    integer("__mulhi(a, b)", in -> ((long) in.a * in.b) >> 32);
+    integer("__umulhi(u, v)", in -> (in.u * in.v) >>> 32);
     integer("__mul64hi(A, B)", in -> Math.multiplyHigh(in.wideA, in.wideB));
     integer(
         "__umul64hi(A, B)", in -> big(in.wideA).multiply(big(in.wideB)).shiftRight(64).longValue());
@@ -49,11 +49,11 @@ final class IntegerIntrinsicsTest extends Expressions {
             Integer.sum(
                 in.c,
                 IntStream.range(0, 4)
-                    .map(i -> (byte) (in.a >> 8 * i) * (byte) (in.b >> 8 * i))
+                    .map(i -> (byte) (in.a >> (8 * i)) * (byte) (in.b >> (8 * i)))
                     .sum()));
     integer(
         "__dp2a_hi(u, v, 0u)",
-        in -> (in.u & 0xffff) * (in.v >> 16 & 0xff) + (in.u >> 16) * (in.v >> 24));
+        in -> (in.u & 0xffff) * ((in.v >> 16) & 0xff) + (in.u >> 16) * (in.v >> 24));
     lanes("__vadd4(u, v)", 8, false, Integer::sum);
     lanes("__vaddus4(u, v)", 8, false, (a, b) -> Math.min(a + b, 255));
     lanes("__vsubss2(u, v)", 16, true, (a, b) -> Math.max(-32768, Math.min(a - b, 32767)));

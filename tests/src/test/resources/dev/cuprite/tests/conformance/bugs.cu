@@ -39,6 +39,19 @@ __global__ void warp_waits_for_barrier(const int*, int*, long long) {
   __syncthreads();
 }
 
+// Gives up after `patience` tries, unless that is 0.
+__global__ void spin_before_barrier(const int*, int*, long long patience) {
+  __shared__ int ready;
+  if (threadIdx.x == 0) ready = 0;
+  __syncthreads();
+  if (blockIdx.x == 2 && threadIdx.x == 5) {
+    while (atomicAdd(&ready, 0) == 0 && (patience == 0 || --patience > 0)) {
+    }
+  }
+  __syncthreads();
+  ready = 1;
+}
+
 __global__ void two_barriers(const int*, int*, long long) {
   if (blockIdx.x == 2 && threadIdx.x == 5) {
     __syncthreads();
