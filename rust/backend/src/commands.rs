@@ -34,6 +34,8 @@ pub enum Op {
         pattern: u64,
         width: u8,
     },
+    /// Has the scratch memory that [`crate::Backend::prepare`] asked for.
+    Algorithm(Box<crate::algorithm::Algorithm>),
     /// Runs what [`crate::Backend::record`] returned.
     Replay(Arc<dyn Any + Send + Sync>),
 }

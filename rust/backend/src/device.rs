@@ -51,6 +51,12 @@ pub trait Backend: Send + Sync {
         Ok(None)
     }
 
+    /// Gets ready to run an algorithm, which may be slow the first time, and returns how many
+    /// bytes of scratch memory it needs.
+    fn prepare(&self, algorithm: &crate::algorithm::Algorithm) -> Result<u64> {
+        Err(crate::error!(Other, "{} has no {:?}", self.info().name, algorithm.kind))
+    }
+
     /// Why the device is lost, if that is known. Never blocks.
     fn fault(&self) -> Option<Error>;
 

@@ -14,6 +14,7 @@ pub mod platform;
 pub mod probe;
 
 pub use commands::{Commands, Extent, Grid, Launch, Op};
+pub use cuprite_wire::algorithm;
 pub use device::{
     Address, Backend, DeviceInfo, Fence, Limits, Memory, MemoryInfo, Progress, Span, Stream, Tick,
 };

@@ -5,6 +5,7 @@
 
 mod access;
 mod address_space;
+mod algorithms;
 mod block;
 mod fault;
 mod fiber;

@@ -48,6 +48,7 @@ impl Stream {
             Record::Fill { target, count, pattern, width } => {
                 transfer::fill(target, count, pattern, width);
             }
+            Record::Algorithm(algorithm) => crate::algorithms::run(&algorithm),
             Record::Wait { stream, tick } => device().control.ring(stream).finished.wait_for(tick),
             Record::StartClock => self.clock = Some(cuprite_wire::now()),
             Record::Finish => self.finish(),

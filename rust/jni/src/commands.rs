@@ -13,6 +13,7 @@ use crate::call::Call;
 const LAUNCH: u8 = 0;
 const COPY: u8 = 1;
 const FILL: u8 = 2;
+const ALGORITHM: u8 = 3;
 
 const COVER: u64 = 1 << 8;
 const COOPERATIVE: u64 = 1 << 9;
@@ -87,6 +88,10 @@ impl<'a> Reader<'a> {
                 }
                 COPY => work.copy(device, self.slice()?, self.slice()?)?,
                 FILL => work.fill(device, self.slice()?, &self.argument()?)?,
+                ALGORITHM => {
+                    let (code, variant) = ((header >> 8) as u8, (header >> 32) as u32);
+                    work.algorithm(device, crate::algorithms::read(self, code, variant)?)?;
+                }
                 other => unreachable!("CommandWriter has no command {other}"),
             }
         }

@@ -6,6 +6,7 @@
 #[macro_use]
 mod call;
 
+mod algorithms;
 mod buffers;
 mod commands;
 mod devices;

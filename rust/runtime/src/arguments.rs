@@ -136,7 +136,7 @@ impl Argument<'_> {
         (end.next_multiple_of(alignment), alignment)
     }
 
-    fn describe(&self) -> String {
+    pub(crate) fn describe(&self) -> String {
         match self {
             Self::Boolean(value) => format!("the boolean {value}"),
             Self::Byte(value) => format!("the byte {value}"),

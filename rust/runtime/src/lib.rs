@@ -4,6 +4,7 @@
 //! long for a request: callers spin briefly with [`Device::spin`], then [`Device::watch`] and
 //! sleep in their own language, where a wait can be interrupted.
 
+mod algorithms;
 mod allocation;
 mod arguments;
 mod buffer;
@@ -31,6 +32,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cuprite_backend::{Progress, Stream, Tick};
 
+pub use algorithms::{Algorithm, Reduction};
 pub use allocation::MemoryStats;
 pub use arguments::Argument;
 pub use buffer::{Buffer, Element, Slice};

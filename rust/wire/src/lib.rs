@@ -4,6 +4,7 @@
 //! memory. A socket carries that file and requests to load modules, and ties the helper's life to
 //! its parent's. A wild kernel can write to the file, so the host trusts no value in it as an index.
 
+pub mod algorithm;
 mod control;
 mod counter;
 mod record;

@@ -22,6 +22,7 @@ pub enum Record<'a> {
         pattern: u64,
         width: u8,
     },
+    Algorithm(crate::algorithm::Algorithm),
     Wait {
         stream: u32,
         tick: u64,

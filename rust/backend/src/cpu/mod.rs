@@ -115,6 +115,10 @@ impl Backend for Cpu {
         Ok(Arc::new(module::CpuModule::load(self.service.clone(), &self.options, image)?))
     }
 
+    fn prepare(&self, algorithm: &crate::algorithm::Algorithm) -> Result<u64> {
+        Ok(algorithm.helper_scratch_bytes())
+    }
+
     fn fault(&self) -> Option<Error> {
         self.service.helper.fault()
     }

@@ -123,6 +123,7 @@ fn record<'a>(op: &'a Op, commands: &'a Commands) -> Option<Record<'a>> {
         Op::Fill { target, count, pattern, width } => {
             Record::Fill { target, count, pattern, width }
         }
+        Op::Algorithm(ref algorithm) => Record::Algorithm(**algorithm),
         Op::Replay(_) => return None,
     })
 }

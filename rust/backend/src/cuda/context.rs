@@ -23,6 +23,7 @@ pub struct Context {
     fault: OnceLock<Error>,
     /// How many of our streams have unfinished work.
     pub busy_streams: AtomicUsize,
+    pub algorithms: super::cub::Loaded,
 }
 
 impl Context {
@@ -46,6 +47,7 @@ impl Context {
             raw: Handle(raw),
             fault: OnceLock::new(),
             busy_streams: AtomicUsize::new(0),
+            algorithms: Default::default(),
         }));
         all.push(context);
         Ok(context)

@@ -104,6 +104,10 @@ impl Backend for Cuda {
         Ok(Some(Arc::new(Graph::build(&self.context.enter()?, commands)?)))
     }
 
+    fn prepare(&self, algorithm: &crate::algorithm::Algorithm) -> Result<u64> {
+        super::cub::prepare(&self.context.enter()?, algorithm)
+    }
+
     fn fault(&self) -> Option<Error> {
         self.context.fault()
     }

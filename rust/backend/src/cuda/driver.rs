@@ -83,6 +83,10 @@ functions! {
     cuModuleUnload(CUmodule);
     cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
     cuModuleGetGlobal_v2(*mut CUdeviceptr, *mut usize, CUmodule, *const c_char);
+    cuModuleGetFunctionCount(*mut c_uint, CUmodule);
+    cuModuleEnumerateFunctions(*mut CUfunction, c_uint, CUmodule);
+    cuFuncGetModule(*mut CUmodule, CUfunction);
+    cuFuncLoad(CUfunction);
     cuFuncGetAttribute(*mut c_int, CUfunction_attribute, CUfunction);
     cuFuncSetAttribute(CUfunction, CUfunction_attribute, c_int);
     cuOccupancyMaxActiveBlocksPerMultiprocessor(*mut c_int, CUfunction, c_int, usize);

@@ -1,6 +1,7 @@
 //! NVIDIA GPUs, through the driver API alone.
 
 mod context;
+mod cub;
 mod device;
 mod driver;
 mod gpu;

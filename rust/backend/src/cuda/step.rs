@@ -153,6 +153,7 @@ pub unsafe fn enqueue(
                         )
                     ),
                 }),
+            Op::Algorithm(ref algorithm) => super::cub::enqueue(current, stream, algorithm),
             Op::Replay(ref recording) => {
                 let graph = recording.downcast_ref::<Graph>().expect("this backend recorded it");
                 graph.launch(current, stream)

@@ -362,7 +362,7 @@ public final class CommandQueue implements AutoCloseable {
   }
 
   /** The hot path, which asks about room only after finding none. */
-  private Completion submit(CommandWriter commands) {
+  Completion submit(CommandWriter commands) {
     while (true) {
       long id =
           Native.submit(

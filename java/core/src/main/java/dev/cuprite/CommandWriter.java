@@ -16,6 +16,7 @@ final class CommandWriter implements Commands {
   private static final int LAUNCH = 0;
   private static final int COPY = 1;
   private static final int FILL = 2;
+  private static final int ALGORITHM = 3;
 
   private static final int COVER = 1 << 8;
   private static final int COOPERATIVE = 1 << 9;
@@ -94,6 +95,11 @@ final class CommandWriter implements Commands {
     header(FILL, 0);
     buffer(target);
     argument(value);
+  }
+
+  /** Starts an algorithm, whose operands follow as arguments. */
+  void algorithm(int code, int variant) {
+    header(ALGORITHM | code << 8, variant);
   }
 
   void buffer(TypedBuffer<?> buffer) {

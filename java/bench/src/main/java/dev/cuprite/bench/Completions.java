@@ -6,7 +6,6 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.OperationsPerInvocation;
-import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
@@ -77,7 +76,11 @@ public class Completions {
   }
 
   @Benchmark
-  @Target(value = "launch until the listener runs, 99th percentile", peer = "peerLatency", speedup = 1, percentile = 99)
+  @Target(
+      value = "launch until the listener runs, 99th percentile",
+      peer = "peerLatency",
+      speedup = 1,
+      percentile = 99)
   @Target(value = "launch until the listener runs, median", peer = "peerLatency", speedup = 1.8)
   public void latency(Operands operands, Listener listener, Stopwatch watch) {
     long start = System.nanoTime();
@@ -87,7 +90,8 @@ public class Completions {
   }
 
   @Benchmark
-  public void peerLatency(Operands operands, HostFunction host, Listener listener, Stopwatch watch) {
+  public void peerLatency(
+      Operands operands, HostFunction host, Listener listener, Stopwatch watch) {
     long start = System.nanoTime();
     operands.launch(host.peer);
     host.peer.launchHostFunction();
@@ -141,7 +145,7 @@ public class Completions {
     while (left > 0) {
       left -= Objects.requireNonNull(Request.waitSome(requests)).length;
     }
-    watch.record((double) (System.nanoTime() - start));
+    watch.stop(start);
   }
 
   @Benchmark
@@ -162,6 +166,6 @@ public class Completions {
       }
       left = kept;
     }
-    watch.record((double) (System.nanoTime() - start));
+    watch.stop(start);
   }
 }

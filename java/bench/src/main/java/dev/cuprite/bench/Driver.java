@@ -21,51 +21,85 @@ final class Driver {
   static final int CAPTURE_THREAD_LOCAL = 1;
 
   private static final Linker LINKER = Linker.nativeLinker();
-  private static final SymbolLookup CUDA = SymbolLookup.libraryLookup("libcuda.so.1", Arena.global());
+  private static final SymbolLookup CUDA =
+      SymbolLookup.libraryLookup("libcuda.so.1", Arena.global());
 
   private static final MethodHandle INIT = plain("cuInit", JAVA_INT);
   private static final MethodHandle DEVICE_GET = plain("cuDeviceGet", ADDRESS, JAVA_INT);
-  private static final MethodHandle DEVICE_PRIMARY_CTX_RETAIN = plain("cuDevicePrimaryCtxRetain", ADDRESS, JAVA_INT);
+  private static final MethodHandle DEVICE_PRIMARY_CTX_RETAIN =
+      plain("cuDevicePrimaryCtxRetain", ADDRESS, JAVA_INT);
   private static final MethodHandle CTX_SET_CURRENT = plain("cuCtxSetCurrent", JAVA_LONG);
   private static final MethodHandle STREAM_CREATE = plain("cuStreamCreate", ADDRESS, JAVA_INT);
   private static final MethodHandle STREAM_DESTROY = plain("cuStreamDestroy_v2", JAVA_LONG);
   private static final MethodHandle STREAM_SYNCHRONIZE = plain("cuStreamSynchronize", JAVA_LONG);
   private static final MethodHandle MODULE_LOAD_DATA = plain("cuModuleLoadData", ADDRESS, ADDRESS);
   private static final MethodHandle MODULE_UNLOAD = plain("cuModuleUnload", JAVA_LONG);
-  private static final MethodHandle MODULE_GET_FUNCTION = plain("cuModuleGetFunction", ADDRESS, JAVA_LONG, ADDRESS);
+  private static final MethodHandle MODULE_GET_FUNCTION =
+      plain("cuModuleGetFunction", ADDRESS, JAVA_LONG, ADDRESS);
   private static final MethodHandle MEM_ALLOC = plain("cuMemAlloc_v2", ADDRESS, JAVA_LONG);
   private static final MethodHandle MEM_FREE = plain("cuMemFree_v2", JAVA_LONG);
   private static final MethodHandle MEM_ALLOC_HOST = plain("cuMemAllocHost_v2", ADDRESS, JAVA_LONG);
   private static final MethodHandle MEM_FREE_HOST = plain("cuMemFreeHost", JAVA_LONG);
-  private static final MethodHandle MEMCPY_HTO_D = critical("cuMemcpyHtoD_v2", JAVA_LONG, ADDRESS, JAVA_LONG);
-  private static final MethodHandle MEMCPY_DTO_H = critical("cuMemcpyDtoH_v2", ADDRESS, JAVA_LONG, JAVA_LONG);
-  private static final MethodHandle MEMCPY_ASYNC = plain("cuMemcpyAsync", JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
-  private static final MethodHandle LAUNCH_KERNEL = plain("cuLaunchKernel", JAVA_LONG, JAVA_INT, JAVA_INT, JAVA_INT, JAVA_INT, JAVA_INT, JAVA_INT, JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+  private static final MethodHandle MEMCPY_HTO_D =
+      critical("cuMemcpyHtoD_v2", JAVA_LONG, ADDRESS, JAVA_LONG);
+  private static final MethodHandle MEMCPY_DTO_H =
+      critical("cuMemcpyDtoH_v2", ADDRESS, JAVA_LONG, JAVA_LONG);
+  private static final MethodHandle MEMCPY_ASYNC =
+      plain("cuMemcpyAsync", JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+  private static final MethodHandle LAUNCH_KERNEL =
+      plain(
+          "cuLaunchKernel",
+          JAVA_LONG,
+          JAVA_INT,
+          JAVA_INT,
+          JAVA_INT,
+          JAVA_INT,
+          JAVA_INT,
+          JAVA_INT,
+          JAVA_INT,
+          JAVA_LONG,
+          JAVA_LONG,
+          JAVA_LONG);
   private static final MethodHandle EVENT_CREATE = plain("cuEventCreate", ADDRESS, JAVA_INT);
   private static final MethodHandle EVENT_RECORD = plain("cuEventRecord", JAVA_LONG, JAVA_LONG);
   private static final MethodHandle EVENT_QUERY = critical("cuEventQuery", JAVA_LONG);
-  private static final MethodHandle LAUNCH_HOST_FUNC = plain("cuLaunchHostFunc", JAVA_LONG, JAVA_LONG, JAVA_LONG);
-  private static final MethodHandle STREAM_BEGIN_CAPTURE = plain("cuStreamBeginCapture_v2", JAVA_LONG, JAVA_INT);
-  private static final MethodHandle STREAM_END_CAPTURE = plain("cuStreamEndCapture", JAVA_LONG, ADDRESS);
-  private static final MethodHandle GRAPH_INSTANTIATE_WITH_FLAGS = plain("cuGraphInstantiateWithFlags", ADDRESS, JAVA_LONG, JAVA_LONG);
+  private static final MethodHandle LAUNCH_HOST_FUNC =
+      plain("cuLaunchHostFunc", JAVA_LONG, JAVA_LONG, JAVA_LONG);
+  private static final MethodHandle STREAM_BEGIN_CAPTURE =
+      plain("cuStreamBeginCapture_v2", JAVA_LONG, JAVA_INT);
+  private static final MethodHandle STREAM_END_CAPTURE =
+      plain("cuStreamEndCapture", JAVA_LONG, ADDRESS);
+  private static final MethodHandle GRAPH_INSTANTIATE_WITH_FLAGS =
+      plain("cuGraphInstantiateWithFlags", ADDRESS, JAVA_LONG, JAVA_LONG);
   private static final MethodHandle GRAPH_LAUNCH = plain("cuGraphLaunch", JAVA_LONG, JAVA_LONG);
 
   private Driver() {}
 
   private static MethodHandle plain(String name, MemoryLayout... parameters) {
-    return LINKER.downcallHandle(CUDA.find(name).orElseThrow(), FunctionDescriptor.of(JAVA_INT, parameters));
+    return LINKER.downcallHandle(
+        CUDA.find(name).orElseThrow(), FunctionDescriptor.of(JAVA_INT, parameters));
   }
 
   /** Takes heap arrays in place, and skips the thread's change of state. */
   private static MethodHandle critical(String name, MemoryLayout... parameters) {
-    return LINKER.downcallHandle(CUDA.find(name).orElseThrow(), FunctionDescriptor.of(JAVA_INT, parameters), Linker.Option.critical(true));
+    return LINKER.downcallHandle(
+        CUDA.find(name).orElseThrow(),
+        FunctionDescriptor.of(JAVA_INT, parameters),
+        Linker.Option.critical(true));
   }
 
   /** Returns the address of a {@code CUhostFn} that runs the action. */
   static long hostFunction(Runnable action, Arena arena) {
     try {
-      MethodHandle run = MethodHandles.lookup().findVirtual(Runnable.class, "run", MethodType.methodType(void.class));
-      return LINKER.upcallStub(MethodHandles.dropArguments(run.bindTo(action), 0, long.class), FunctionDescriptor.ofVoid(JAVA_LONG), arena).address();
+      MethodHandle run =
+          MethodHandles.lookup()
+              .findVirtual(Runnable.class, "run", MethodType.methodType(void.class));
+      return LINKER
+          .upcallStub(
+              MethodHandles.dropArguments(run.bindTo(action), 0, long.class),
+              FunctionDescriptor.ofVoid(JAVA_LONG),
+              arena)
+          .address();
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("Runnable has no run", e);
     }
@@ -207,9 +241,32 @@ final class Driver {
     }
   }
 
-  static int cuLaunchKernel(long function, int gridX, int gridY, int gridZ, int blockX, int blockY, int blockZ, int shared, long stream, long parameters, long extra) {
+  static int cuLaunchKernel(
+      long function,
+      int gridX,
+      int gridY,
+      int gridZ,
+      int blockX,
+      int blockY,
+      int blockZ,
+      int shared,
+      long stream,
+      long parameters,
+      long extra) {
     try {
-      return (int) LAUNCH_KERNEL.invokeExact(function, gridX, gridY, gridZ, blockX, blockY, blockZ, shared, stream, parameters, extra);
+      return (int)
+          LAUNCH_KERNEL.invokeExact(
+              function,
+              gridX,
+              gridY,
+              gridZ,
+              blockX,
+              blockY,
+              blockZ,
+              shared,
+              stream,
+              parameters,
+              extra);
     } catch (Throwable e) {
       throw new AssertionError(e);
     }

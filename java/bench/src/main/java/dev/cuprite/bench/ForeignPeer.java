@@ -107,7 +107,9 @@ final class ForeignPeer implements Peer {
     arguments.set(JAVA_FLOAT, 8, a);
     arguments.set(JAVA_LONG, 16, x);
     arguments.set(JAVA_LONG, 24, y);
-    check(cuLaunchKernel(kernels[kernel], 1, 1, 1, Rig.BLOCK, 1, 1, 0, stream, arguments.address() + 32, 0));
+    check(
+        cuLaunchKernel(
+            kernels[kernel], 1, 1, 1, Rig.BLOCK, 1, 1, 0, stream, arguments.address() + 32, 0));
   }
 
   @Override

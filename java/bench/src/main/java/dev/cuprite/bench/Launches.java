@@ -3,7 +3,6 @@ package dev.cuprite.bench;
 import dev.cuprite.PersistentRequest;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.OperationsPerInvocation;
-import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
@@ -111,7 +110,10 @@ public class Launches {
   }
 
   @Benchmark
-  @Target(value = "persistent request of 100 launches, start and wait", peer = "peerGraph", speedup = 1 / 1.1)
+  @Target(
+      value = "persistent request of 100 launches, start and wait",
+      peer = "peerGraph",
+      speedup = 1 / 1.1)
   public void persistent(Recording recording) throws InterruptedException {
     recording.request.start();
     recording.request.waitFor();

@@ -31,7 +31,9 @@ public final class Main {
     this.report = report;
   }
 
-  /** {@code --quick} shares one JVM among the rows, and measures each trial for a quarter second. */
+  /**
+   * {@code --quick} shares one JVM among the rows, and measures each trial for a quarter second.
+   */
   public static void main(String[] arguments) throws IOException, InterruptedException {
     boolean quick = false;
     Path json = Path.of(System.getenv().getOrDefault("OUT", "build"), "bench.json");

@@ -8,11 +8,7 @@ import dev.cuprite.Program;
 import dev.cuprite.Request;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.openjdk.jmh.annotations.Benchmark;
-import org.openjdk.jmh.annotations.OperationsPerInvocation;
-import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
-import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 
@@ -29,7 +25,9 @@ public class Operands {
   final Kernel saxpy = program.kernel("saxpy");
   final Kernel busy = program.kernel("busy");
   private final List<DeviceBuffer<float[]>> buffers =
-      IntStream.range(0, 2 * BUFFERS).mapToObj(i -> Rig.device().upload(Rig.floats(Rig.BLOCK))).toList();
+      IntStream.range(0, 2 * BUFFERS)
+          .mapToObj(i -> Rig.device().upload(Rig.floats(Rig.BLOCK)))
+          .toList();
   private final long[] addresses = buffers.stream().mapToLong(DeviceBuffer::address).toArray();
   private int step;
 

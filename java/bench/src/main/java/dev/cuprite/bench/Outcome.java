@@ -17,7 +17,15 @@ record Outcome(double ours, double peer, String peerName, boolean failed, String
   }
 
   String encode() {
-    return ours + "\t" + peer + "\t" + peerName + "\t" + failed + "\t" + note.replaceAll("\\s+", " ");
+    return ours
+        + "\t"
+        + peer
+        + "\t"
+        + peerName
+        + "\t"
+        + failed
+        + "\t"
+        + note.replaceAll("\\s+", " ");
   }
 
   /** Returns met, MISSED, FAILED, or a dash if there is nothing to judge. */

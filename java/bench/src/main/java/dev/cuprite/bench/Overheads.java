@@ -7,12 +7,6 @@ import java.io.IOException;
 import java.lang.reflect.Method;
 import java.util.Objects;
 import org.openjdk.jmh.annotations.Benchmark;
-import org.openjdk.jmh.annotations.OperationsPerInvocation;
-import org.openjdk.jmh.annotations.Param;
-import org.openjdk.jmh.annotations.Scope;
-import org.openjdk.jmh.annotations.Setup;
-import org.openjdk.jmh.annotations.State;
-import org.openjdk.jmh.annotations.TearDown;
 
 /** What comes before the work: loading the library, compiling and allocating. */
 public class Overheads {
@@ -41,9 +35,12 @@ public class Overheads {
   @Target(value = "load the library in a new JVM", underMillis = 100)
   public void load(Stopwatch watch) throws IOException, InterruptedException {
     Process child =
-        new ProcessBuilder(Main.java(Load.class)).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+        new ProcessBuilder(Main.java(Load.class))
+            .redirectError(ProcessBuilder.Redirect.INHERIT)
+            .start();
     try (var output = child.inputReader()) {
-      watch.record(Double.parseDouble(Objects.requireNonNull(output.readLine(), "it did not load")));
+      watch.record(
+          Double.parseDouble(Objects.requireNonNull(output.readLine(), "it did not load")));
     }
     child.waitFor();
   }

@@ -10,12 +10,17 @@ final class ProgramOnCuprite implements AutoCloseable {
   private final Kernel saxpy = device.compile(Rig.SOURCE).kernel("saxpy");
 
   void run(float[] hostX, float[] hostY, float[] result, Runnable done) {
-    try (var x = device.upload(hostX); var y = device.upload(hostY)) {
-      device.queue().batch(commands -> {
-        for (int step = 0; step < 200; step++) {
-          commands.launch(saxpy, Grid.cover(x.length()), hostX.length - step, hostX[step], x, y);
-        }
-      });
+    try (var x = device.upload(hostX);
+        var y = device.upload(hostY)) {
+      device
+          .queue()
+          .batch(
+              commands -> {
+                for (int step = 0; step < 200; step++) {
+                  commands.launch(
+                      saxpy, Grid.cover(x.length()), hostX.length - step, hostX[step], x, y);
+                }
+              });
       device.queue().read(y, result).onComplete((request, status) -> done.run());
     }
   }

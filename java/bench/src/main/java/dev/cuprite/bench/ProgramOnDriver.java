@@ -69,13 +69,16 @@ final class ProgramOnDriver implements AutoCloseable {
     for (int step = 0; step < 200; step++) {
       arguments.set(JAVA_INT, 0, n - step);
       arguments.set(JAVA_FLOAT, 8, hostX[step]);
-      check(cuLaunchKernel(saxpy, blocks, 1, 1, Rig.BLOCK, 1, 1, 0, stream, arguments.address() + 32, 0));
+      check(
+          cuLaunchKernel(
+              saxpy, blocks, 1, 1, Rig.BLOCK, 1, 1, 0, stream, arguments.address() + 32, 0));
     }
     check(cuMemcpyAsync(pinned.address(), y, 4L * n, stream));
-    pending = () -> {
-      MemorySegment.copy(pinned, JAVA_FLOAT, 0, result, 0, n);
-      done.run();
-    };
+    pending =
+        () -> {
+          MemorySegment.copy(pinned, JAVA_FLOAT, 0, result, 0, n);
+          done.run();
+        };
     check(cuLaunchHostFunc(stream, callback, 0));
   }
 

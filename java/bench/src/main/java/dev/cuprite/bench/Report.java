@@ -77,7 +77,8 @@ final class Report {
     Files.createDirectories(json.toAbsolutePath().getParent());
     Files.writeString(
         json,
-        "{\"device\": %s, \"rows\": [\n%s\n]}\n".formatted(quoted(device), String.join(",\n", objects)));
+        "{\"device\": %s, \"rows\": [\n%s\n]}\n"
+            .formatted(quoted(device), String.join(",\n", objects)));
   }
 
   /** Prints the totals, and returns whether every benchmark ran. */

@@ -80,7 +80,9 @@ public final class Rig {
   static byte[] cubin() {
     var properties = device().properties();
     String architecture =
-        ASSUME_GPU ? "sm_90" : "sm_" + properties.computeCapabilityMajor() + properties.computeCapabilityMinor();
+        ASSUME_GPU
+            ? "sm_90"
+            : "sm_" + properties.computeCapabilityMajor() + properties.computeCapabilityMinor();
     return PrecompiledProgram.compile(SOURCE, CompileOptions.defaults(), List.of(architecture))
         .cubin(architecture)
         .orElseThrow();

@@ -55,7 +55,9 @@ record Row(String title, Target target, Trial ours, List<Trial> peers) {
             peer ->
                 peer.parameters.entrySet().stream()
                     .allMatch(
-                        p -> p.getValue().equals(ours.parameters.getOrDefault(p.getKey(), p.getValue()))))
+                        p ->
+                            p.getValue()
+                                .equals(ours.parameters.getOrDefault(p.getKey(), p.getValue()))))
         .toList();
   }
 

@@ -28,6 +28,11 @@ public class Stopwatch {
     }
   }
 
+  /** Adds the time since a reading of {@link System#nanoTime}. */
+  public void stop(long start) {
+    record((double) (System.nanoTime() - start));
+  }
+
   /** Returns the last benchmark's samples, or {@code otherwise} if it had no stopwatch. */
   static double[] take(double[] otherwise) {
     double[] taken = used ? samples.build().toArray() : otherwise;

@@ -38,11 +38,16 @@ public @interface Target {
   /** Which percentile of the iterations, or of the stopwatch's samples, is the figure. */
   double percentile() default 50;
 
-  /** A parameter whose value, such as {@code 16M}, is the bytes moved; figures then show as rates. */
+  /**
+   * A parameter whose value, such as {@code 16M}, is the bytes moved; figures then show as rates.
+   */
   String bytes() default "";
 
   /** What the figure counts, if not nanoseconds. */
   String unit() default "";
+
+  /** Whether an operation takes seconds, so that a quick run does it only twice. */
+  boolean slow() default false;
 
   /** Where the benchmark can run. */
   Needs needs() default Needs.GPU_FOR_PEER;

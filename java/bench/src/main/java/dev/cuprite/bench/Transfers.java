@@ -6,7 +6,6 @@ import dev.cuprite.HostBuffer;
 import java.util.HashMap;
 import java.util.Map;
 import org.openjdk.jmh.annotations.Benchmark;
-import org.openjdk.jmh.annotations.OperationsPerInvocation;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
@@ -52,15 +51,33 @@ public class Transfers {
 
     @Setup
     public void open(Data data) {
-      buffer = PINNED.computeIfAbsent(data.array.length, n -> Rig.device().allocateHost(ElementType.FLOAT, n));
+      buffer =
+          PINNED.computeIfAbsent(
+              data.array.length, n -> Rig.device().allocateHost(ElementType.FLOAT, n));
       buffer.copyFrom(data.array);
     }
   }
 
   @Benchmark
-  @Target(value = "float[] of {size} up", only = SMALL, peer = "peerUp", speedup = TEN_PERCENT_SLOWER)
-  @Target(value = "float[] of {size} up", only = LARGE, peer = "peerUp", speedup = 4, bytes = "size", needs = Target.Needs.GPU)
-  @Target(value = "float[] of {size} up, beside pinned", only = LARGE, peer = "peerPinnedUp", speedup = 0.7, bytes = "size", needs = Target.Needs.GPU)
+  @Target(
+      value = "float[] of {size} up",
+      only = SMALL,
+      peer = "peerUp",
+      speedup = TEN_PERCENT_SLOWER)
+  @Target(
+      value = "float[] of {size} up",
+      only = LARGE,
+      peer = "peerUp",
+      speedup = 4,
+      bytes = "size",
+      needs = Target.Needs.GPU)
+  @Target(
+      value = "float[] of {size} up, beside pinned",
+      only = LARGE,
+      peer = "peerPinnedUp",
+      speedup = 0.7,
+      bytes = "size",
+      needs = Target.Needs.GPU)
   public void arrayUp(Data data) {
     data.buffer.copyFrom(data.array);
   }
@@ -71,9 +88,25 @@ public class Transfers {
   }
 
   @Benchmark
-  @Target(value = "float[] of {size} down", only = SMALL, peer = "peerDown", speedup = TEN_PERCENT_SLOWER)
-  @Target(value = "float[] of {size} down", only = LARGE, peer = "peerDown", speedup = 3, bytes = "size", needs = Target.Needs.GPU)
-  @Target(value = "float[] of {size} down, beside pinned", only = LARGE, peer = "peerPinnedDown", speedup = 0.7, bytes = "size", needs = Target.Needs.GPU)
+  @Target(
+      value = "float[] of {size} down",
+      only = SMALL,
+      peer = "peerDown",
+      speedup = TEN_PERCENT_SLOWER)
+  @Target(
+      value = "float[] of {size} down",
+      only = LARGE,
+      peer = "peerDown",
+      speedup = 3,
+      bytes = "size",
+      needs = Target.Needs.GPU)
+  @Target(
+      value = "float[] of {size} down, beside pinned",
+      only = LARGE,
+      peer = "peerPinnedDown",
+      speedup = 0.7,
+      bytes = "size",
+      needs = Target.Needs.GPU)
   public void arrayDown(Data data) {
     data.buffer.copyTo(data.array);
   }
@@ -84,7 +117,13 @@ public class Transfers {
   }
 
   @Benchmark
-  @Target(value = "pinned buffer of {size} up", only = "size=256M", peer = "peerPinnedUp", speedup = 0.97, bytes = "size", needs = Target.Needs.GPU)
+  @Target(
+      value = "pinned buffer of {size} up",
+      only = "size=256M",
+      peer = "peerPinnedUp",
+      speedup = 0.97,
+      bytes = "size",
+      needs = Target.Needs.GPU)
   public void pinnedUp(Data data, Pinned pinned) throws InterruptedException {
     Rig.device().queue().copy(pinned.buffer, data.buffer).waitFor();
   }
@@ -95,7 +134,13 @@ public class Transfers {
   }
 
   @Benchmark
-  @Target(value = "pinned buffer of {size} down", only = "size=256M", peer = "peerPinnedDown", speedup = 0.97, bytes = "size", needs = Target.Needs.GPU)
+  @Target(
+      value = "pinned buffer of {size} down",
+      only = "size=256M",
+      peer = "peerPinnedDown",
+      speedup = 0.97,
+      bytes = "size",
+      needs = Target.Needs.GPU)
   public void pinnedDown(Data data, Pinned pinned) throws InterruptedException {
     Rig.device().queue().copy(data.buffer, pinned.buffer).waitFor();
   }

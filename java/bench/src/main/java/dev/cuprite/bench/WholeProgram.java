@@ -6,10 +6,7 @@ import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.Semaphore;
 import org.openjdk.jmh.annotations.Benchmark;
-import org.openjdk.jmh.annotations.OperationsPerInvocation;
-import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
-import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 
@@ -34,7 +31,8 @@ public class WholeProgram {
           expected += x[step] * x[i];
         }
         if (!(Math.abs(result[i] - expected) <= 1e-4 * expected)) {
-          throw new IllegalStateException("element " + i + " is " + result[i] + ", not " + expected);
+          throw new IllegalStateException(
+              "element " + i + " is " + result[i] + ", not " + expected);
         }
       }
     }
@@ -74,7 +72,12 @@ public class WholeProgram {
   }
 
   @Benchmark
-  @Target(value = "whole program, statements (peer's bindings not counted)", peer = "peerSize", speedup = 3, unit = "lines", needs = Target.Needs.NOTHING)
+  @Target(
+      value = "whole program, statements (peer's bindings not counted)",
+      peer = "peerSize",
+      speedup = 3,
+      unit = "lines",
+      needs = Target.Needs.NOTHING)
   public void size(Stopwatch count) throws IOException {
     count.record(statements("ProgramOnCuprite.java"));
   }

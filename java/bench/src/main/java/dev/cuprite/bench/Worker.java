@@ -91,7 +91,7 @@ final class Worker {
   private double figure(Trial trial, Target target) throws RunnerException {
     double[] samples = measured.get(trial);
     if (samples == null) {
-      samples = measure(trial, target.percentile() != 50);
+      samples = measure(trial, target);
       Arrays.sort(samples);
       measured.put(trial, samples);
     }
@@ -101,7 +101,8 @@ final class Worker {
     return samples[(int) Math.round((samples.length - 1) * target.percentile() / 100)];
   }
 
-  private double[] measure(Trial trial, boolean tail) throws RunnerException {
+  private double[] measure(Trial trial, Target target) throws RunnerException {
+    boolean tail = target.percentile() != 50;
     ChainedOptionsBuilder options =
         new OptionsBuilder()
             .include("^" + Pattern.quote(trial.benchmark()) + "$")
@@ -112,7 +113,7 @@ final class Worker {
             .shouldFailOnError(true)
             .warmupIterations(quick ? 1 : 2)
             .warmupTime(TimeValue.milliseconds(quick ? 150 : 500))
-            .measurementIterations(quick ? 5 : 9)
+            .measurementIterations(quick ? (target.slow() ? 1 : 5) : 9)
             .measurementTime(TimeValue.milliseconds((quick ? 20 : 200) * (tail ? 3 : 1)));
     trial.parameters().forEach(options::param);
     Stopwatch.take(new double[0]);
@@ -125,7 +126,8 @@ final class Worker {
 
   /** JMH wraps what a benchmark throws, and attaches it as suppressed. */
   private static String explain(Throwable thrown) {
-    Throwable inner = thrown.getSuppressed().length > 0 ? thrown.getSuppressed()[0] : thrown.getCause();
+    Throwable inner =
+        thrown.getSuppressed().length > 0 ? thrown.getSuppressed()[0] : thrown.getCause();
     if (inner != null) {
       return explain(inner);
     }
