@@ -134,6 +134,20 @@ fn variables_are_the_users_own_and_know_if_they_are_const() {
 }
 
 #[test]
+fn defines_reach_only_the_users_source() {
+    let toolchain = NvrtcToolchain::for_platform(require!(nvrtc(), "NVRTC"), HOPPER);
+    let defines = [("T", "float"), ("x", "1"), ("TEXT", r#""a, 'b' $(c) -o \"""#)];
+    let source = Source {
+        text: "static_assert(sizeof(TEXT) == 17); template <int> __global__ void k(T) {}".into(),
+        defines: defines.map(|(name, value)| (name.into(), value.into())).into(),
+        ..Source::default()
+    };
+    let compiled = toolchain.build(&source, &["k<x>".into()]).unwrap().compiled;
+    assert_eq!(kinds(&compiled, "k<x>"), [Kind::Scalar(Scalar::F32)]);
+    assert_eq!(compiled.log, "");
+}
+
+#[test]
 fn errors_have_the_users_line() {
     let nvrtc = require!(nvrtc(), "NVRTC");
     let error = build(&nvrtc, "\n\n__global__ void k() { nope(); }", &[]).err().unwrap();

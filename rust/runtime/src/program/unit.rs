@@ -12,7 +12,6 @@ use super::{includes, names, sealed, settings};
 
 /// For the source, and for each header.
 pub const MAX_FILE_BYTES: usize = 16 << 20;
-/// The CPU device's compiler takes defines as arguments, which Linux limits.
 const MAX_DEFINE_BYTES: usize = 64 << 10;
 
 /// Raise it when [`Compiled`] changes in layout or meaning.

@@ -149,7 +149,6 @@ impl<'a> Unit<'a> {
             }
         }
         let mut options = Vec::from(FIXED_OPTIONS.map(String::from));
-        options.extend(source.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
         options.extend(folders().map(|folder| format!("-I{}", folder.display())));
         options.extend(source.fast_math.then(|| "-use_fast_math".to_owned()));
         // NVRTC's own cache would start the driver, and keep a second copy of ours.
@@ -159,8 +158,11 @@ impl<'a> Unit<'a> {
     }
 
     fn run(&self, appendix: &str, options: &[String], names: &[String]) -> Result<library::Output> {
-        let Source { name, text, .. } = self.source;
-        let text = format!("#line 1 \"{name}\"\n{text}{appendix}");
+        let Source { name, text, defines, .. } = self.source;
+        // As options they would also apply to NVRTC's built-in header, which uses names like T.
+        let defines: String =
+            defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
+        let text = format!("#line 1 \"defines\"\n{defines}#line 1 \"{name}\"\n{text}{appendix}");
         let options = &[&self.options, options].concat();
         self.choice.nvrtc.run(&Request { text: &text, headers: &self.headers, options, names })
     }
