@@ -114,6 +114,12 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The words that are left, as arguments.
+    pub fn arguments(&mut self) -> Result<Vec<Argument<'a>>> {
+        std::iter::from_fn(|| (!self.words.as_slice().is_empty()).then(|| self.argument()))
+            .collect()
+    }
+
     /// The words that are left, as buffers.
     pub fn slices(&mut self) -> Result<Vec<Slice<'a>>> {
         std::iter::from_fn(|| (!self.words.as_slice().is_empty()).then(|| self.slice())).collect()

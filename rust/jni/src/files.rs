@@ -16,6 +16,23 @@ pub fn paths(call: &mut Call, joined: &JString) -> Result<Vec<PathBuf>> {
     Ok(call.string(joined)?.split_terminator('\0').map(PathBuf::from).collect())
 }
 
+/// A delimiter, or a negative number for another way to cut.
+pub fn cut(code: jint) -> Cut {
+    match code {
+        -1 => Cut::Anywhere,
+        -2 => Cut::BetweenFiles,
+        -3 => Cut::AfterSpace,
+        _ => Cut::After(code as u8),
+    }
+}
+
+/// In the form that [`paths`] reads.
+pub fn names<'local>(call: &mut Call<'local>, files: &[PathBuf]) -> Result<JString<'local>> {
+    let joined: String =
+        files.iter().flat_map(|file| [file.to_string_lossy(), "\0".into()]).collect();
+    call.env().new_string(joined).java()
+}
+
 struct Opened {
     stream: ChunkStream,
     files: Vec<PathBuf>,
@@ -48,20 +65,14 @@ natives! { "FileNative";
         call, owner: jlong, joined: JString<'local>, chunk_bytes: jlong, cut: jint, overlap: jlong, read_ahead: jint,
     ) -> jlong {
         let (device, files) = (device(owner)?, files::list(&paths(call, &joined)?)?);
-        let cut = match cut {
-            -1 => Cut::Anywhere,
-            -2 => Cut::BetweenFiles,
-            _ => Cut::After(cut as u8),
-        };
+        let cut = self::cut(cut);
         let options = StreamOptions { chunk_bytes: chunk_bytes as u64, cut, overlap: overlap as u64, read_ahead: read_ahead as usize };
         let stream = ChunkStream::open(&device, files.iter().cloned().map(Source::from).collect(), options)?;
         Ok(register(&device, Arc::new(Opened { stream, files })))
     }
 
     fn files<'local>(call, handle: jlong) -> JString<'local> {
-        let opened = lookup::<Opened>(handle, "stream")?;
-        let joined: String = opened.files.iter().flat_map(|file| [file.to_string_lossy(), "\0".into()]).collect();
-        call.env().new_string(joined).java()
+        names(call, &lookup::<Opened>(handle, "stream")?.files)
     }
 
     fn totalBytes<'local>(_, handle: jlong) -> jlong {

@@ -13,6 +13,7 @@ mod devices;
 mod events;
 mod files;
 mod host_ends;
+mod mapreduce;
 mod objects;
 mod probe;
 mod programs;

@@ -15,8 +15,8 @@ use crate::call::{Call, JavaResult, Strings};
 use crate::objects::{device, lookup, register};
 
 /// A program, and the handles that end with it.
-struct OpenProgram {
-    program: Arc<Program>,
+pub struct OpenProgram {
+    pub program: Arc<Program>,
     kernels: Mutex<HashMap<String, handles::Handle>>,
     /// One for each variable's address, so that commands on the same variable are ordered.
     variables: Mutex<HashMap<u64, Arc<Buffer>>>,
@@ -42,7 +42,7 @@ fn open(
     Ok(register(&device, Arc::new(open)))
 }
 
-fn open_program(handle: jlong) -> Result<Arc<OpenProgram>> {
+pub fn open_program(handle: jlong) -> Result<Arc<OpenProgram>> {
     lookup(handle, "program")
 }
 

@@ -103,7 +103,7 @@ impl Argument<'_> {
     }
 
     /// The number's bits as one element of a buffer.
-    pub(crate) fn as_element(&self, element: Element) -> Result<u64> {
+    pub fn as_element(&self, element: Element) -> Result<u64> {
         let scalar = match element {
             Element::Byte => Scalar::I8,
             Element::Short => Scalar::I16,
@@ -136,7 +136,8 @@ impl Argument<'_> {
         (end.next_multiple_of(alignment), alignment)
     }
 
-    pub(crate) fn describe(&self) -> String {
+    /// For messages, such as "the int 3".
+    pub fn describe(&self) -> String {
         match self {
             Self::Boolean(value) => format!("the boolean {value}"),
             Self::Byte(value) => format!("the byte {value}"),

@@ -28,8 +28,30 @@ pub enum Cut {
     Anywhere,
     /// Only after this byte, so that no record is split.
     After(u8),
+    /// Only after ASCII white space, so that no word or UTF-8 character is split.
+    AfterSpace,
     /// Nowhere: each file is one record.
     BetweenFiles,
+}
+
+impl Cut {
+    /// The first place after a delimiter.
+    fn first(self, bytes: &[u8]) -> Option<usize> {
+        let at = match self {
+            Self::After(delimiter) => memchr::memchr(delimiter, bytes),
+            _ => bytes.iter().position(u8::is_ascii_whitespace),
+        };
+        Some(at? + 1)
+    }
+
+    /// The last such place.
+    fn last(self, bytes: &[u8]) -> Option<usize> {
+        let at = match self {
+            Self::After(delimiter) => memchr::memrchr(delimiter, bytes),
+            _ => bytes.iter().rposition(u8::is_ascii_whitespace),
+        };
+        Some(at? + 1)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -227,9 +249,8 @@ impl Planner {
     fn cut(&mut self, path: &Path, rest: Range<u64>, room: u64, empty: bool) -> Result<u64> {
         let fitting = match self.options.cut {
             Cut::Anywhere if room > self.options.overlap => room,
-            Cut::After(delimiter) => {
-                after_last(&*self.file()?, path, delimiter, rest.start..rest.start + room)?
-                    - rest.start
+            cut @ (Cut::After(_) | Cut::AfterSpace) => {
+                after_last(&*self.file()?, path, cut, rest.start..rest.start + room)? - rest.start
             }
             Cut::Anywhere | Cut::BetweenFiles => 0,
         };
@@ -254,9 +275,9 @@ impl Planner {
             let (fitting, beyond) = gathered[..wanted as usize].split_at(chunk_bytes as usize);
             let end = match cut {
                 Cut::Anywhere => Some(fitting.len()),
-                Cut::After(delimiter) => memchr::memrchr(delimiter, fitting)
-                    .or_else(|| Some(fitting.len() + memchr::memchr(delimiter, beyond)?))
-                    .map(|at| at + 1),
+                Cut::After(_) | Cut::AfterSpace => {
+                    cut.last(fitting).or_else(|| Some(fitting.len() + cut.first(beyond)?))
+                }
                 Cut::BetweenFiles => None,
             };
             match end {
@@ -301,32 +322,32 @@ impl Input {
 
 /// The first place from `position` on where a record starts, or `limit`.
 fn boundary(path: &Path, cut: Cut, position: u64, limit: u64) -> Result<u64> {
-    let delimiter = match cut {
+    match cut {
         _ if position == 0 || position >= limit => return Ok(position.min(limit)),
         Cut::Anywhere => return Ok(position),
         Cut::BetweenFiles => return Ok(limit),
-        Cut::After(delimiter) => delimiter,
-    };
+        Cut::After(_) | Cut::AfterSpace => {}
+    }
     let (file, mut window) = (source::open(path)?, vec![0; SEARCH_BYTES as usize]);
     for start in (position - 1..limit).step_by(SEARCH_BYTES as usize) {
         let window = &mut window[..SEARCH_BYTES.min(limit - start) as usize];
         source::read_at(&file, path, start, window)?;
-        if let Some(at) = memchr::memchr(delimiter, window) {
-            return Ok(start + at as u64 + 1);
+        if let Some(at) = cut.first(window) {
+            return Ok(start + at as u64);
         }
     }
     Ok(limit)
 }
 
 /// The place after the last delimiter in `range`, or its start.
-fn after_last(file: &File, path: &Path, delimiter: u8, mut range: Range<u64>) -> Result<u64> {
+fn after_last(file: &File, path: &Path, cut: Cut, mut range: Range<u64>) -> Result<u64> {
     let mut window = vec![0; SEARCH_BYTES.min(range.end - range.start) as usize];
     while !range.is_empty() {
         let window = &mut window[..SEARCH_BYTES.min(range.end - range.start) as usize];
         range.end -= window.len() as u64;
         source::read_at(file, path, range.end, window)?;
-        if let Some(at) = memchr::memrchr(delimiter, window) {
-            return Ok(range.end + at as u64 + 1);
+        if let Some(at) = cut.last(window) {
+            return Ok(range.end + at as u64);
         }
     }
     Ok(range.start)

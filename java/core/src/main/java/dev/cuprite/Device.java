@@ -383,6 +383,11 @@ public final class Device implements AutoCloseable {
     Tracing.Span span = Tracing.begin(Tracing.Kind.ALLOCATE);
     long buffer = Native.allocate(handle, type.code, length, zeroed);
     span.end(this, "device", length * type.bytes());
+    return own(buffer, type, length);
+  }
+
+  /** Wraps the handle of a buffer that the runtime has just allocated. */
+  <A> DeviceBuffer<A> own(long buffer, ElementType<A> type, long length) {
     return new DeviceBuffer<>(
         this, NativeHandle.ofBuffer(buffer, length * type.bytes(), unclosed), type, length);
   }

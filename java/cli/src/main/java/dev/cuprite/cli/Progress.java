@@ -10,7 +10,7 @@ final class Progress implements AutoCloseable {
   private static final long REDRAW_NANOS = 100_000_000;
 
   private final Writer terminal;
-  private final long total;
+  private long total;
   private final long start = System.nanoTime();
   private long drawn = start;
   private long done;
@@ -21,7 +21,12 @@ final class Progress implements AutoCloseable {
   }
 
   void add(long bytes) {
-    done += bytes;
+    set(done + bytes, total);
+  }
+
+  void set(long done, long total) {
+    this.done = done;
+    this.total = total;
     long now = System.nanoTime();
     if (now - drawn >= REDRAW_NANOS) {
       drawn = now;

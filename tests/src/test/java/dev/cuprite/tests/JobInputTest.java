@@ -1,0 +1,103 @@
+package dev.cuprite.tests;
+
+import static java.util.Map.entry;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cuprite.Codec;
+import dev.cuprite.FileTransferException;
+import dev.cuprite.Input;
+import dev.cuprite.Result;
+import dev.cuprite.junit.Unchecked;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.zip.GZIPOutputStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** How files become records. */
+class JobInputTest extends JobCase {
+  private static final long FILE = 1L << 40;
+
+  private Result<String, Long> records(Input input) {
+    return own(job("Records", Codec.STRING, Codec.LONG).run(input));
+  }
+
+  @Test
+  void dropsTheMarkAndLineEndsButKeepsOffsets() throws Exception {
+    Path file = file("text", "\uFEFFa\r\n\r\n\nb\rc\nlast");
+    assertThat(records(Input.lines(file)))
+        .containsExactly(
+            entry("a", 3L), entry("", 6L), entry("", 8L), entry("b\rc", 9L), entry("last", 13L));
+    assertThat(records(Input.lines(file).binary()).keys())
+        .containsExactly("\uFEFFa\r", "\r", "", "b\rc", "last");
+  }
+
+  @Test
+  void readsFoldersInOrderAndNeverJoinsFiles() throws Exception {
+    List<Path> files =
+        List.of(
+            file("a", "1;2"), file("b/empty", ""), file("b/mark", "\uFEFF"), file("c", "3\n4;"));
+    Result<String, Long> lines = records(Input.lines(folder));
+    assertThat(lines.files()).isEqualTo(files.stream().map(Path::toString).toList());
+    assertThat(lines)
+        .containsExactly(entry("1;2", 0L), entry("3", 3 * FILE), entry("4;", 3 * FILE + 2));
+    assertThat(records(Input.records(files, (byte) ';')).keys()).containsExactly("1", "2", "3\n4");
+    assertThat(records(Input.wholeFiles(files)).keys()).containsExactly("1;2", "3\n4;");
+    assertThat(records(Input.lines(List.of()))).isEmpty();
+  }
+
+  @Test
+  void splitsGiveEachLineOnceWhereverTheyCut() throws Exception {
+    Path file = file("text", "\uFEFF" + text(2_000, 100).replace("\n", "\r\n"));
+    List<Map.Entry<String, Long>> whole = records(Input.lines(file)).stream().toList();
+    List<Map.Entry<String, Long>> pieces = new ArrayList<>();
+    for (long from = 0, step = 1; from < Files.size(file); from += step, step += step / 4 + 1) {
+      records(Input.lines(file).split(from, from + step)).forEach(pieces::add);
+    }
+    assertThat(pieces).hasSizeGreaterThan(100).isEqualTo(whole);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"UTF-16", "UTF-16LE", "UTF-16BE", "x-UTF-16LE-BOM", "X-UTF-32BE-BOM"})
+  void refusesUtf16ByName(String charset) throws Exception {
+    Path wide = Files.write(folder.resolve("wide"), "some words\n".getBytes(charset));
+    assertThatThrownBy(() -> words().run(Input.lines(file("good", "a\n"), wide)))
+        .isInstanceOf(FileTransferException.class)
+        .hasMessageContainingAll(wide.toString(), "UTF-16");
+  }
+
+  @Test
+  void refusesGzipAndMissingFilesByName() throws Exception {
+    Path packed = folder.resolve("packed");
+    try (OutputStream out = new GZIPOutputStream(Files.newOutputStream(packed))) {
+      out.write(1);
+    }
+    assertThatThrownBy(() -> records(Input.lines(packed))).hasMessageContainingAll("packed", "gzip");
+    assertThat(records(Input.wholeFiles(List.of(packed)).binary()).size()).isOne();
+    assertThatThrownBy(() -> records(Input.lines(folder.resolve("absent"))))
+        .isInstanceOf(FileTransferException.class)
+        .hasMessageContaining("absent");
+  }
+
+  @Test
+  @Unchecked
+  void takesALineOfAHundredMegabytes() throws Exception {
+    Path file = file("text", "a,1\nb,2," + "x".repeat(100_000_000) + "\nc,3");
+    assertThat(own(job("Latest", Codec.STRING, Codec.STRING).run(Input.lines(file))))
+        .containsExactly(entry("a", "1"), entry("b", "2"), entry("c", "3"));
+  }
+
+  @Test
+  void takesKeysLongerThanTheTablesArena() throws Exception {
+    device.setMemoryLimit(2 << 20);
+    String word = "x".repeat(200_000);
+    String text = word + "a\nb\n" + word + "b\n" + word + "a\n";
+    assertPairs(own(words().run(Input.lines(file("text", text)))), counts(text));
+  }
+}
