@@ -86,8 +86,6 @@ final class ForeignPeer implements Peer {
   @Override
   public void upload(float[] source, long target) {
     check(cuMemcpyHtoD(target, MemorySegment.ofArray(source), 4L * source.length));
-    // From pageable memory, that call returns once the data is staged.
-    check(cuStreamSynchronize(0));
   }
 
   @Override

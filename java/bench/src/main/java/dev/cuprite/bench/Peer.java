@@ -47,7 +47,7 @@ public interface Peer {
 
   void free(long address);
 
-  /** Returns once the data is on the device. */
+  /** Returns once the array can be used again, as our small uploads do. */
   void upload(float[] source, long target);
 
   void download(long source, float[] target);

@@ -12,7 +12,7 @@ import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 
-/** Moving data between the host and the device, until it has arrived. */
+/** Moving data between the host and the device, until the host memory is free again. */
 @SuppressWarnings("NullAway.Init")
 public class Transfers {
   private static final String SMALL = "size=4K,64K,1M,16M";

@@ -47,7 +47,7 @@ final class Worker {
         System.out.println(MARK + worker.run(row).encode());
       }
     } catch (RuntimeException | Error e) {
-      e.printStackTrace();
+      System.err.println(e);
     }
     // A failed benchmark may have left threads behind.
     System.exit(0);
@@ -114,7 +114,7 @@ final class Worker {
             .warmupIterations(quick ? 1 : 2)
             .warmupTime(TimeValue.milliseconds(quick ? 150 : 500))
             .measurementIterations(quick ? (target.slow() ? 1 : 5) : 9)
-            .measurementTime(TimeValue.milliseconds((quick ? 20 : 200) * (tail ? 3 : 1)));
+            .measurementTime(TimeValue.milliseconds((quick ? 20L : 200L) * (tail ? 3 : 1)));
     trial.parameters().forEach(options::param);
     Stopwatch.take(new double[0]);
     return Stopwatch.take(
