@@ -31,8 +31,10 @@ struct Access {
     return ++::__cuprite::tickets, atomicAdd(word, change);
   }
   static void leave(Word* word, Word change) { --::__cuprite::tickets, atomicAdd(word, change); }
-  static bool replace(Word* word, Word expected, Word desired) {
-    return atomicCAS(word, expected, desired) == expected && (++::__cuprite::tickets, true);
+  static Word raise(Word* word, Word least) {
+    const Word seen = atomicMax(word, least);
+    ::__cuprite::tickets += seen < least;
+    return seen;
   }
   static void back_off(unsigned, unsigned polls) { ::__cuprite::wait_for_ticket(polls); }
 };
@@ -46,41 +48,47 @@ constexpr unsigned nanos_per_waiter = 256;
 template <Scope>
 struct Access;
 
-#define CUPRITE_LOCK_ACCESS(name, ptx)                                                           \
-  template <>                                                                                    \
-  struct Access<Scope::name> {                                                                   \
-    __device__ static Word load(const Word* word) {                                              \
-      Word seen;                                                                                 \
-      asm volatile("ld.acquire." ptx ".u64 %0, [%1];" : "=l"(seen) : "l"(word) : "memory");      \
-      return seen;                                                                               \
-    }                                                                                            \
-    __device__ static Word join(Word* word, Word change) {                                       \
-      Word seen;                                                                                 \
-      asm volatile("atom.acquire." ptx ".add.u64 %0, [%1], %2;"                                  \
-                   : "=l"(seen)                                                                  \
-                   : "l"(word), "l"(change)                                                      \
-                   : "memory");                                                                  \
-      return seen;                                                                               \
-    }                                                                                            \
-    __device__ static void leave(Word* word, Word change) {                                      \
-      asm volatile("red.release." ptx ".add.u64 [%0], %1;" ::"l"(word), "l"(change) : "memory"); \
-    }                                                                                            \
-    __device__ static bool replace(Word* word, Word expected, Word desired) {                    \
-      Word seen;                                                                                 \
-      asm volatile("atom.acquire." ptx ".cas.b64 %0, [%1], %2, %3;"                              \
-                   : "=l"(seen)                                                                  \
-                   : "l"(word), "l"(expected), "l"(desired)                                      \
-                   : "memory");                                                                  \
-      return seen == expected;                                                                   \
-    }                                                                                            \
-    __device__ static void back_off(unsigned ahead, unsigned) {                                  \
-      if (ahead > 1) __nanosleep((ahead - 1) * nanos_per_waiter);                                \
-    }                                                                                            \
+// Through a generic address a 64-bit atomic must wait to learn whether it needs emulating.
+#define CUPRITE_LOCK_ATOMIC(instruction, operands, ...)                                          \
+  if (__isGlobal(word)) {                                                                        \
+    asm volatile(instruction ".global.u64 " operands                                             \
+                 : __VA_ARGS__                                                                   \
+                 : "l"(__cvta_generic_to_global(word)), "l"(value)                               \
+                 : "memory");                                                                    \
+  } else {                                                                                       \
+    asm volatile(instruction ".u64 " operands : __VA_ARGS__ : "l"(word), "l"(value) : "memory"); \
+  }
+
+#define CUPRITE_LOCK_ACCESS(name, ptx)                                                      \
+  template <>                                                                               \
+  struct Access<Scope::name> {                                                              \
+    __device__ static Word load(const Word* word) {                                         \
+      Word seen;                                                                            \
+      asm volatile("ld.acquire." ptx ".u64 %0, [%1];" : "=l"(seen) : "l"(word) : "memory"); \
+      return seen;                                                                          \
+    }                                                                                       \
+    __device__ static Word join(Word* word, Word value) {                                   \
+      Word seen;                                                                            \
+      CUPRITE_LOCK_ATOMIC("atom.acquire." ptx ".add", "%0, [%1], %2;", "=l"(seen));         \
+      return seen;                                                                          \
+    }                                                                                       \
+    __device__ static Word raise(Word* word, Word value) {                                  \
+      Word seen;                                                                            \
+      CUPRITE_LOCK_ATOMIC("atom.acquire." ptx ".max", "%0, [%1], %2;", "=l"(seen));         \
+      return seen;                                                                          \
+    }                                                                                       \
+    __device__ static void leave(Word* word, Word value) {                                  \
+      CUPRITE_LOCK_ATOMIC("red.release." ptx ".add", "[%0], %1;", );                        \
+    }                                                                                       \
+    __device__ static void back_off(unsigned ahead, unsigned) {                             \
+      if (ahead > 1) __nanosleep((ahead - 1) * nanos_per_waiter);                           \
+    }                                                                                       \
   };
 
 CUPRITE_LOCK_ACCESS(block, "cta")
 CUPRITE_LOCK_ACCESS(device, "gpu")
 #undef CUPRITE_LOCK_ACCESS
+#undef CUPRITE_LOCK_ATOMIC
 
 #endif
 
@@ -118,24 +126,25 @@ class BasicMutex {
   __device__ void reset() { state_ = 0; }
 
   __device__ void lock() {
-    Word seen = Access::join(&state_, 1);
-    const unsigned ticket = serving(seen) + queued(seen);
-    for (unsigned polls = 0; serving(seen) != ticket; ++polls) {
-      Access::back_off(ticket - serving(seen), polls);
+    Word seen = Access::join(&state_, one_queued);
+    if (seen < carry) return;
+    const unsigned ticket = unsigned(seen) + unsigned(seen / one_queued);
+    for (unsigned polls = 0; unsigned(seen) != ticket; ++polls) {
+      Access::back_off(ticket - unsigned(seen), polls);
       seen = Access::load(&state_);
     }
+    if (seen & carry) atomicAdd(&state_, 0 - carry);
   }
 
   // Never waits, and never overtakes a thread that does.
   __device__ bool try_lock() {
-    const Word seen = Access::load(&state_);
-    if (queued(seen) == 0) return Access::replace(&state_, seen, seen + 1);
+    if (take_if_free()) return true;
     // A caller that tries again at once must not keep a holder in its own warp from running.
     __nanosleep(0);
     return false;
   }
 
-  __device__ void unlock() { Access::leave(&state_, (Word(1) << 32) - 1); }
+  __device__ void unlock() { Access::leave(&state_, 1 - one_queued); }
 
   // Runs `section` under the lock, and returns what it returns. Lanes of a warp that come here
   // together for the same mutex share one acquisition and take turns, which is many times faster.
@@ -147,6 +156,35 @@ class BasicMutex {
     outcome.run(section);
     unlock();
 #else
+    // Finding the peers takes time, so a free mutex is taken first.
+    unsigned taken = take_if_free();
+    if (taken) {
+      outcome.run(section);
+      unlock();
+    }
+    // Hiding the value makes the warp come together here, before the rest queue.
+    asm volatile("" : "+r"(taken));
+    if (!taken) run_with_peers(outcome, section);
+#endif
+    return outcome.take();
+  }
+
+ private:
+  using Word = lock_detail::Word;
+  using Access = lock_detail::Access<scope>;
+
+  // The low half is the ticket being served. The bit above catches its carry, which the next holder
+  // clears, and the rest counts the holder and the waiters. So one addition takes a ticket and
+  // tells whether it is served, and one passes the lock on.
+  static constexpr Word carry = Word(1) << 32;
+  static constexpr Word one_queued = carry << 1;
+
+  // A maximum changes only a state with nobody queued, in which tickets may start again from 0.
+  __device__ bool take_if_free() { return Access::raise(&state_, one_queued) < one_queued; }
+
+#ifndef __CUPRITE_CPU__
+  template <class Outcome, class Section>
+  __device__ void run_with_peers(Outcome& outcome, Section& section) {
     unsigned own;
     asm("mov.u32 %0, %%lanemask_eq;" : "=r"(own));
     const unsigned peers = __match_any_sync(__activemask(), reinterpret_cast<Word>(this));
@@ -159,18 +197,8 @@ class BasicMutex {
     }
     if (peers != own) __syncwarp(peers);
     if (leads) unlock();
-#endif
-    return outcome.take();
   }
-
- private:
-  using Word = lock_detail::Word;
-  using Access = lock_detail::Access<scope>;
-
-  // The high half is the ticket being served, and may wrap. The low half counts the holder and the
-  // waiters. So one addition takes a ticket and tells whether it is served, and one passes it on.
-  __device__ static unsigned serving(Word state) { return unsigned(state >> 32); }
-  __device__ static unsigned queued(Word state) { return unsigned(state); }
+#endif
 
   Word state_;
 };

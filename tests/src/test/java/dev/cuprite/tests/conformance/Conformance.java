@@ -93,10 +93,13 @@ abstract class Conformance {
 
   @Test
   void compilesWithNvrtc() {
+    assertNvrtcCompiles(source(), options());
+  }
+
+  static void assertNvrtcCompiles(String source, CompileOptions options) {
     Probe probe = Probe.run();
     assumeTrue(probe.nvrtcVersion().isPresent(), () -> probe.nvrtcProblem().orElseThrow());
-    assertFalse(
-        PrecompiledProgram.compile(source(), options(), List.of("sm_80")).kernels().isEmpty());
+    assertFalse(PrecompiledProgram.compile(source, options, List.of("sm_80")).kernels().isEmpty());
   }
 
   private List<long[]> results(Device device) {

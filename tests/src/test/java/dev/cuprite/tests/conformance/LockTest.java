@@ -3,6 +3,7 @@ package dev.cuprite.tests.conformance;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import dev.cuprite.CompileOptions;
 import dev.cuprite.Device;
 import dev.cuprite.DeviceBuffer;
 import dev.cuprite.ElementType;
@@ -56,14 +57,19 @@ final class LockTest {
 
   @Test
   void ticketsWrapAround(Device device) {
-    long nearTheLastTicket = -100L << 32;
+    long nearTheLastTicket = (1L << 32) - 100;
     try (Program program = device.compile(Sources.read("locks.cu"));
         DeviceBuffer<long[]> mutex = device.upload(new long[] {nearTheLastTicket});
         DeviceBuffer<int[]> total = device.allocate(ElementType.INT, 1)) {
       device.queue().launch(program.kernel("guard"), Grid.of(4, 64), mutex, total, 1);
       assertEquals(256, total.toArray()[0]);
-      assertEquals(156L << 32, mutex.toArray()[0]);
+      assertEquals(156, mutex.toArray()[0]);
     }
+  }
+
+  @Test
+  void compilesWithNvrtc() {
+    Conformance.assertNvrtcCompiles(Sources.read("locks.cu"), CompileOptions.defaults());
   }
 
   private static int[] run(Device device, String kernel, Grid grid, int count, int outputs) {

@@ -80,7 +80,7 @@ KERNEL(fairness) {
   if (threadIdx.x % 32 != 0) return;
   const int warps = blockDim.x / 32, place = warps - 1 - threadIdx.x / 32;
   const auto wait_for_queue = [&](int length) {
-    while (int(atomicAdd(reinterpret_cast<unsigned long long*>(mutexes), 0)) < length) {
+    while (int(atomicAdd(reinterpret_cast<unsigned long long*>(mutexes), 0) >> 33) < length) {
     }
   };
   if (place > 0) wait_for_queue(place);
