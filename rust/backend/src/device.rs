@@ -73,7 +73,7 @@ pub trait Memory: Send + Sync {
     fn host_pointer(&self) -> Option<NonNull<u8>>;
 
     /// What to pass to [`Stream::wait_for_allocation`] before the first use on a stream. It grows
-    /// with each allocation, or is 0 for memory that is ready at once.
+    /// with each block taken from the driver, or is 0 for memory that is ready at once.
     fn serial(&self) -> u64 {
         0
     }

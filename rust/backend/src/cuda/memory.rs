@@ -7,12 +7,25 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use cudarc::driver::sys::CUmemPool_attribute::*;
 use cudarc::driver::sys::*;
+use parking_lot::Mutex;
 
 use super::context::Context;
 use super::driver::{Handle, call};
 use super::janitor;
 use super::stream::RawStream;
 use crate::{Address, Memory, MemoryInfo, Result};
+
+/// Scratch memory and uploads ask for the same sizes again and again, and the driver's allocation,
+/// its free and a stream's wait for it take as long as a small kernel. So this many are kept.
+const SPARE_BLOCKS: usize = 8;
+const LARGEST_SPARE_BYTES: usize = 32 << 20;
+
+#[derive(Clone, Copy)]
+struct Block {
+    address: Address,
+    bytes: usize,
+    serial: u64,
+}
 
 /// Allocations, their zeroing and frees all go through one stream that runs nothing else, so
 /// freed memory is reused at once and nothing waits for a kernel.
@@ -21,6 +34,8 @@ pub struct Pool {
     pub stream: RawStream,
     raw: Handle<CUmemoryPool>,
     last_serial: AtomicU64,
+    /// Blocks that were not zeroed and are out of use, oldest first.
+    spare: Mutex<Vec<Block>>,
 }
 
 impl Pool {
@@ -42,7 +57,13 @@ impl Pool {
         let mut raw = ptr::null_mut();
         // SAFETY: the pointers are to locals.
         unsafe { call!(current, cuMemPoolCreate(&mut raw, &properties)) }?;
-        let pool = Self { context, stream, raw: Handle(raw), last_serial: AtomicU64::new(0) };
+        let pool = Self {
+            context,
+            stream,
+            raw: Handle(raw),
+            last_serial: AtomicU64::new(0),
+            spare: Mutex::default(),
+        };
         // By default a pool gives everything back at each synchronisation.
         // SAFETY: the attribute is a u64.
         unsafe {
@@ -52,19 +73,48 @@ impl Pool {
     }
 
     pub fn allocate(self: &Arc<Self>, bytes: u64, zeroed: bool) -> Result<Box<dyn Memory>> {
-        let current = self.context.enter()?;
         let (stream, bytes, mut address) = (self.stream.raw(), bytes as usize, 0);
+        let reusable = !zeroed && bytes <= LARGEST_SPARE_BYTES;
+        if reusable && let Some(block) = self.take_spare(bytes) {
+            return Ok(Box::new(Pooled { pool: self.clone(), block, reusable }));
+        }
+        let current = self.context.enter()?;
         // SAFETY: the pointer is to a local, and the pool and stream are live.
         unsafe {
             call!(current, cuMemAllocFromPoolAsync(&mut address, bytes, self.raw.0, stream))
         }?;
-        let mut memory = Pooled { pool: self.clone(), address, serial: 0 };
+        let mut memory =
+            Pooled { pool: self.clone(), block: Block { address, bytes, serial: 0 }, reusable };
         if zeroed {
             // SAFETY: these bytes were just allocated on this stream.
             unsafe { call!(current, cuMemsetD8Async(address, 0, bytes, stream)) }?;
         }
-        memory.serial = self.last_serial.fetch_add(1, Ordering::AcqRel) + 1;
+        memory.block.serial = self.last_serial.fetch_add(1, Ordering::AcqRel) + 1;
         Ok(Box::new(memory))
+    }
+
+    fn take_spare(&self, bytes: usize) -> Option<Block> {
+        let mut spare = self.spare.lock();
+        spare.iter().rposition(|block| block.bytes == bytes).map(|index| spare.remove(index))
+    }
+
+    /// Returns the block that has to make room, if one does.
+    fn keep_spare(&self, block: Block) -> Option<Block> {
+        let mut spare = self.spare.lock();
+        spare.push(block);
+        (spare.len() > SPARE_BLOCKS).then(|| spare.remove(0))
+    }
+
+    fn free_spares(&self) {
+        let spare = std::mem::take(&mut *self.spare.lock());
+        spare.into_iter().for_each(|block| self.free(block));
+    }
+
+    fn free(&self, block: Block) {
+        // SAFETY: by `Memory`'s contract only the zeroing, on this same stream, can be unfinished.
+        self.context.release(|current| unsafe {
+            call!(current, cuMemFreeAsync(block.address, self.stream.raw()))
+        });
     }
 
     /// Every allocation up to this one is already in the pool's stream.
@@ -73,6 +123,7 @@ impl Pool {
     }
 
     pub fn trim(&self) -> Result<()> {
+        self.free_spares();
         let current = self.context.enter()?;
         // SAFETY: the pool and stream are live.
         unsafe {
@@ -97,6 +148,7 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
+        self.free_spares();
         // SAFETY: each allocation holds the pool, so all have been freed.
         self.context.release(|current| unsafe { call!(current, cuMemPoolDestroy(self.raw.0)) });
     }
@@ -104,13 +156,13 @@ impl Drop for Pool {
 
 struct Pooled {
     pool: Arc<Pool>,
-    address: Address,
-    serial: u64,
+    block: Block,
+    reusable: bool,
 }
 
 impl Memory for Pooled {
     fn address(&self) -> Address {
-        self.address
+        self.block.address
     }
 
     fn host_pointer(&self) -> Option<NonNull<u8>> {
@@ -118,16 +170,17 @@ impl Memory for Pooled {
     }
 
     fn serial(&self) -> u64 {
-        self.serial
+        self.block.serial
     }
 }
 
 impl Drop for Pooled {
     fn drop(&mut self) {
-        // SAFETY: by `Memory`'s contract only the zeroing, on this same stream, can be unfinished.
-        self.pool.context.release(|current| unsafe {
-            call!(current, cuMemFreeAsync(self.address, self.pool.stream.raw()))
-        });
+        let unwanted =
+            if self.reusable { self.pool.keep_spare(self.block) } else { Some(self.block) };
+        if let Some(block) = unwanted {
+            self.pool.free(block);
+        }
     }
 }
 
