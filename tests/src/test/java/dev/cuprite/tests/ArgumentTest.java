@@ -24,12 +24,12 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** A launch's arguments and grid, against the compiled kernel. */
 class ArgumentTest extends DeviceCase {
-  private static final String SOURCE =
+  static final String SOURCE =
       """
       __global__ void integers(bool flag, signed char c, unsigned char uc, short s, unsigned short us,
                                int i, unsigned u, long long l, unsigned long long ul, long long* out) {
-        long long all[] = {flag, c, uc, s, us, i, u, l, (long long)ul};
-        for (int k = 0; k < 9; k++) out[k] = all[k];
+        long long values[] = {flag, c, uc, s, us, i, u, l, (long long)ul};
+        for (int k = 0; k < 9; k++) out[k] = values[k];
       }
       __global__ void reals(float f, double d, double* out) { out[0] = f; out[1] = d; }
       __global__ void pointers(const unsigned* u, const void* any, const float4* v, float* out) {
@@ -39,9 +39,9 @@ class ArgumentTest extends DeviceCase {
       struct Inner { short s; double d; };
       struct Outer { char c; Inner inner; int three[3]; double* out; bool last; };
       __global__ void structs(char before, Outer o, float2 pair) {
-        double all[] = {(double)before, (double)o.c, (double)o.inner.s, o.inner.d,
+        double values[] = {(double)before, (double)o.c, (double)o.inner.s, o.inner.d,
                         (double)o.three[2], (double)o.last, pair.y};
-        for (int k = 0; k < 7; k++) o.out[k] = all[k];
+        for (int k = 0; k < 7; k++) o.out[k] = values[k];
       }
 
       __global__ void visit(int nx, int ny, int nz, int* cells) {
@@ -52,15 +52,15 @@ class ArgumentTest extends DeviceCase {
         if (x < nx && y < ny && z < nz) atomicAdd(cells + cell, cell + 1);
       }
       __global__ void shape(int* out) {
-        unsigned all[] = {gridDim.x, gridDim.y, gridDim.z, blockDim.x, blockDim.y, blockDim.z};
-        for (int k = 0; k < 6; k++) atomicMax(out + k, (int)all[k]);
+        unsigned values[] = {gridDim.x, gridDim.y, gridDim.z, blockDim.x, blockDim.y, blockDim.z};
+        for (int k = 0; k < 6; k++) atomicMax(out + k, (int)values[k]);
       }
       __global__ void __launch_bounds__(96) narrow(int* out) { atomicMax(out, (int)blockDim.x); }
       __global__ void reverse(int n, int* x) {
-        extern __shared__ int all[];
-        for (int i = threadIdx.x; i < n; i += blockDim.x) all[i] = x[i];
+        extern __shared__ int values[];
+        for (int i = threadIdx.x; i < n; i += blockDim.x) values[i] = x[i];
         __syncthreads();
-        for (int i = threadIdx.x; i < n; i += blockDim.x) x[i] = all[n - 1 - i];
+        for (int i = threadIdx.x; i < n; i += blockDim.x) x[i] = values[n - 1 - i];
       }
       """;
 

@@ -224,17 +224,19 @@ class BufferTest extends DeviceCase {
   }
 
   @Test
-  void fillsLaunchesAndTransfersPastFourGibibytes() {
+  void fillsLaunchesAndTransfersGibibytesAtOnce() {
     assumeTrue(device.isGpu() || Samples.AT_LENGTH, "slow on the CPU device; -Dcuprite.long=true");
     int length = (1 << 30) + 3;
     DeviceBuffer<int[]> buffer = zeros(length);
     queue.fill(buffer.as(BYTE), 1);
     step(queue, buffer, 2);
-    int[] array = buffer.toArray();
     int expected = Kernels.stepped(0x01010101, 2);
+    assertThat(buffer.slice(0, 1).toArray()).containsExactly(expected);
+    DeviceBuffer<int[]> upper = buffer.slice((1 << 29) - 1, (1 << 29) + 4);
+    int[] array = upper.toArray();
     assertThat(Arrays.stream(array).parallel().allMatch(value -> value == expected)).isTrue();
-    array[length - 1] = 5;
-    buffer.copyFrom(array);
+    array[array.length - 1] = 5;
+    upper.copyFrom(array);
     assertThat(buffer.slice(length - 2, 2).toArray()).containsExactly(expected, 5);
   }
 

@@ -10,12 +10,13 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Runs a static method that takes a {@link Device} in a JVM of its own, under JNI checks. */
-final class ChildJvm {
-  private ChildJvm() {}
+final class ChildJvm implements AutoCloseable {
+  private final String name;
+  private final Path output;
+  private final Process process;
 
-  /** Fails unless the child ends with this status and no JNI warning. Returns what it printed. */
-  static String run(Class<?> owner, String method, String device, int status, String... options)
-      throws IOException, InterruptedException {
+  /** Starts the child. Starting several before waiting for one hides their start-up times. */
+  ChildJvm(Class<?> owner, String method, String device, String... options) throws IOException {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(
@@ -26,26 +27,39 @@ final class ChildJvm {
         .forEach(name -> command.add("-D" + name + "=" + System.getProperty(name)));
     command.addAll(List.of("-cp", System.getProperty("java.class.path")));
     command.addAll(List.of(ChildJvm.class.getName(), owner.getName(), method, device));
-    Path output = Files.createTempFile("cuprite-child", ".txt");
-    Process child =
+    name = method + List.of(options);
+    output = Files.createTempFile("cuprite-child", ".txt");
+    process =
         new ProcessBuilder(command)
             .redirectErrorStream(true)
             .redirectOutput(output.toFile())
             .start();
-    try {
-      int actual = child.waitFor();
-      String printed = Files.readString(output);
-      assertThat(actual).as("the exit status after:%n%s", printed).isEqualTo(status);
-      assertThat(printed)
-          .doesNotContain("WARNING in native", "WARNING: JNI", "Warning:", "panicked");
-      return printed;
-    } catch (InterruptedException timedOut) {
-      System.err.println("The child that did not end had printed:\n" + Files.readString(output));
-      throw timedOut;
-    } finally {
-      child.destroyForcibly();
-      Files.delete(output);
+  }
+
+  /** Starts a child, and waits as {@link #assertExits} does. */
+  static String run(Class<?> owner, String method, String device, int status)
+      throws IOException, InterruptedException {
+    try (ChildJvm child = new ChildJvm(owner, method, device)) {
+      return child.assertExits(status);
     }
+  }
+
+  /** Fails unless the child ends with this status and no JNI warning. Returns what it printed. */
+  String assertExits(int status) throws IOException, InterruptedException {
+    int actual = process.waitFor();
+    String printed = Files.readString(output);
+    assertThat(actual).as("the exit status of %s after:%n%s", name, printed).isEqualTo(status);
+    assertThat(printed).doesNotContain("WARNING in native", "WARNING: JNI", "Warning:", "panicked");
+    return printed;
+  }
+
+  @Override
+  public void close() throws IOException {
+    if (process.isAlive()) {
+      process.destroyForcibly();
+      System.err.println(name + " had not ended, and had printed:\n" + Files.readString(output));
+    }
+    Files.delete(output);
   }
 
   public static void main(String[] arguments) throws ReflectiveOperationException {

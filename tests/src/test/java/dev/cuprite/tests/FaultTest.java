@@ -6,7 +6,6 @@ import static dev.cuprite.tests.Waiting.inThread;
 import static dev.cuprite.tests.Waiting.parked;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.cuprite.CommandQueue;
 import dev.cuprite.Device;
@@ -17,6 +16,8 @@ import dev.cuprite.Kernel;
 import dev.cuprite.Request;
 import dev.cuprite.Status;
 import dev.cuprite.UserRequest;
+import dev.cuprite.junit.RequiresCpu;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,29 +27,33 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Faults and exits, each in a JVM of its own: a fault ruins a GPU for its whole process. */
 class FaultTest extends DeviceCase {
   private static final int OWN_STATUS = 7;
 
-  @ParameterizedTest
-  @ValueSource(strings = {"wildWrite", "failedAssert"})
-  void aFaultFailsEverythingPendingAndTheProgramStillExits(String fault) throws Exception {
-    ChildJvm.run(FaultTest.class, fault, deviceName(), OWN_STATUS);
+  private ChildJvm start(String scenario) throws IOException {
+    return own(new ChildJvm(FaultTest.class, scenario, deviceName()));
   }
 
   @Test
+  void aFaultFailsEverythingPendingAndTheProgramStillExits() throws Exception {
+    for (ChildJvm child : List.of(start("wildWrite"), start("failedAssert"))) {
+      child.assertExits(OWN_STATUS);
+    }
+  }
+
+  @Test
+  @RequiresCpu
   void aKilledHelperDoesTheSame() throws Exception {
-    assumeTrue(!device.isGpu(), "only the CPU device has a helper process");
-    ChildJvm.run(FaultTest.class, "killedHelper", "cpu", OWN_STATUS);
+    start("killedHelper").assertExits(OWN_STATUS);
   }
 
   @Test
   void workInFlightDoesNotKeepTheJvmAlive() throws Exception {
-    ChildJvm.run(FaultTest.class, "returnsFromMain", deviceName(), 0);
-    ChildJvm.run(FaultTest.class, "exits", deviceName(), OWN_STATUS);
+    ChildJvm exiting = start("exits");
+    start("returnsFromMain").assertExits(0);
+    exiting.assertExits(OWN_STATUS);
   }
 
   static void wildWrite(Device device) throws Exception {

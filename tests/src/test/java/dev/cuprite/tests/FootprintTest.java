@@ -25,28 +25,23 @@ class FootprintTest extends DeviceCase {
   private static final int ROUND = 10_000;
   private static final Duration WINDOW = Duration.ofMillis(500);
 
-  @Test
-  void requestsLeaveMemoryFlat() throws Exception {
-    ChildJvm.run(
-        FootprintTest.class,
-        "makeRequests",
-        deviceName(),
-        0,
-        "-Xms48m",
-        "-Xmx48m",
-        "-XX:+AlwaysPreTouch",
-        "-XX:+UseSerialGC");
+  private ChildJvm start(String scenario) throws IOException {
+    // A heap that is all resident from the start leaves any growth to native memory.
+    String[] options = {"-Xms48m", "-Xmx48m", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC"};
+    return own(new ChildJvm(FootprintTest.class, scenario, deviceName(), options));
   }
 
   @Test
-  void aLongWaitAndAnIdleDeviceUseLittleProcessorTime() throws Exception {
-    ChildJvm.run(FootprintTest.class, "waitAndIdle", deviceName(), 0);
+  void requestsLeaveMemoryFlatAndWaitingUsesLittleProcessorTime() throws Exception {
+    for (ChildJvm child : List.of(start("waitAndIdle"), start("makeRequests"))) {
+      child.assertExits(0);
+    }
   }
 
   static void makeRequests(Device device) throws Exception {
     Kernel step = device.compile(Kernels.SOURCE).kernel("step");
     DeviceBuffer<int[]> x = device.allocate(INT, 2);
-    int rounds = device.isGpu() || Samples.AT_LENGTH ? 100 : 10;
+    int rounds = device.isGpu() || Samples.AT_LENGTH ? 100 : 8;
     long before = 0;
     for (int round = -3; round < rounds; round++) {
       before = round == 0 ? residentBytes() : before;

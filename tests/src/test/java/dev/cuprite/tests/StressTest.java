@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cuprite.Device;
 import java.io.File;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -14,8 +15,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.logging.LogRecord;
 import java.util.regex.Pattern;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.api.Test;
 
 /** A {@link Storm} from many threads, in a JVM of its own for each collector. */
 class StressTest extends DeviceCase {
@@ -24,10 +24,15 @@ class StressTest extends DeviceCase {
   /** These keep spare threads for a few seconds, which only the long form waits out. */
   private static final Pattern POOLED = Pattern.compile("cuprite-(listene|worker|deadlin).*");
 
-  @ParameterizedTest
-  @ValueSource(strings = {"-XX:+UseG1GC", "-XX:+UseZGC"})
-  void randomCallsFromManyThreadsCrashNothingAndLeaveNothing(String collector) throws Exception {
-    ChildJvm.run(StressTest.class, "stress", deviceName(), 0, collector, "-Xmx1g");
+  private ChildJvm start(String collector) throws IOException {
+    return own(new ChildJvm(StressTest.class, "stress", deviceName(), collector, "-Xmx1g"));
+  }
+
+  @Test
+  void randomCallsFromManyThreadsCrashNothingAndLeaveNothing() throws Exception {
+    for (ChildJvm child : List.of(start("-XX:+UseG1GC"), start("-XX:+UseZGC"))) {
+      child.assertExits(0);
+    }
   }
 
   static void stress(Device first) throws Exception {

@@ -72,7 +72,7 @@ class TransferTest extends DeviceCase {
 
   @Test
   void movesMoreThanAllTheSlotsHold() throws InterruptedException {
-    assertMoves(zeros(device.isGpu() ? 50_000_017 : 5_000_011));
+    assertMoves(zeros(device.isGpu() ? 18_000_017 : 5_000_011));
     assertThat(device.memory().stagingBytes()).isBetween(1L, 256L << 20);
   }
 

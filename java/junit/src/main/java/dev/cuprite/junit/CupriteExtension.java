@@ -42,6 +42,9 @@ public final class CupriteExtension
     if (needs.gpu() && Machine.firstGpu().isEmpty()) {
       return ConditionEvaluationResult.disabled("needs a GPU: " + Machine.whyNoGpu());
     }
+    if (needs.cpu() && !Machine.allowsCpu()) {
+      return ConditionEvaluationResult.disabled("needs the CPU device: " + Machine.whyNoCpu());
+    }
     return EachDevice.current(context).filter(device -> !needs.allow(device)).isPresent()
         ? ConditionEvaluationResult.disabled(needs.gpu() ? "needs a GPU" : "needs the CPU device")
         : ConditionEvaluationResult.enabled("its device is present");

@@ -3,6 +3,7 @@ package dev.cuprite.junit;
 import dev.cuprite.Probe;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** The devices that tests may use, by the names that {@link dev.cuprite.Device#open} takes. */
@@ -30,6 +31,14 @@ final class Machine {
 
   static Optional<String> firstGpu() {
     return devices().stream().filter(name -> !name.equals(CPU)).findFirst();
+  }
+
+  static boolean allowsCpu() {
+    return Set.of("any", CPU).contains(System.getProperty(SETTING, "any"));
+  }
+
+  static String whyNoCpu() {
+    return "-D" + SETTING + "=" + System.getProperty(SETTING) + " rules it out";
   }
 
   static String whyNoGpu() {

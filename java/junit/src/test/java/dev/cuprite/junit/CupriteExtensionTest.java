@@ -131,6 +131,7 @@ class CupriteExtensionTest {
   }
 
   @Test
+  @RequiresCpu
   void failsExactlyTheTestsThatLeaveSomethingBehind() {
     var outcomes = run(Leftovers.class);
     assertOutcome(outcomes, "leaks", "leaked 100 bytes");
@@ -172,7 +173,7 @@ class CupriteExtensionTest {
     assertThat(Methods.onGpu)
         .isEqualTo(Machine.devices().stream().map(name -> !name.equals("cpu")).toList());
     assertThat(outcomes.get("everywhere")).containsOnly(PASSED);
-    assertOutcome(outcomes, "controlled", PASSED);
+    assertOutcome(outcomes, "controlled", Machine.allowsCpu() ? PASSED : "rules it out");
     String problem = Probe.run().problem().orElse(PASSED);
     assertOutcome(
         outcomes, "gpuOnly", "cpu".equals(System.getProperty("cuprite.device")) ? "=cpu" : problem);
@@ -226,6 +227,7 @@ class CupriteExtensionTest {
   }
 
   @Test
+  @RequiresCpu
   void refusesADeviceOutsideATest() {
     assertOutcome(run(TooEarly.class), "class", "take it in the test or in a @BeforeEach method");
   }
