@@ -7,11 +7,11 @@
 namespace cuprite::detail {
 
 // Defines `name<Job>` as the given type, or as `Otherwise` if a job does not allow that.
-#define CUPRITE_OPTIONAL(name, ...)               \
-  template <class Job, class Otherwise>           \
-  __device__ __VA_ARGS__ name##Test(int);         \
-  template <class Job, class Otherwise>           \
-  __device__ Otherwise name##Test(long);          \
+#define CUPRITE_OPTIONAL(name, ...)              \
+  template <class Job, class Otherwise>          \
+  __device__ __VA_ARGS__ name##Test(int);        \
+  template <class Job, class Otherwise>          \
+  __device__ Otherwise name##Test(long);         \
   template <class Job, class Otherwise = Absent> \
   using name = decltype(name##Test<Job, Otherwise>(0));
 
@@ -94,10 +94,10 @@ struct Engine {
   using Value = typename Job::Value;
   static constexpr bool combines = same<LacksCombine<Job>, Absent>;
   static constexpr bool reduces = same<LacksReduce<Job>, Absent>;
-  static constexpr Mode mode = combines                            ? combine
-                               : reduces                           ? reduce
+  static constexpr Mode mode = combines                           ? combine
+                               : reduces                          ? reduce
                                : same<GroupedOf<Job>, Flag<true>> ? group
-                                                                   : mapOnly;
+                                                                  : mapOnly;
   using OutKey = typename If<reduces, OutKeyOf<Job, Key>, Key>::Type;
   using OutValue = typename If<reduces, OutValueOf<Job, Value>, Value>::Type;
 
@@ -146,7 +146,9 @@ struct Engine {
       Collector<OutKey, OutValue>::run(output, [&](Word first, auto& emit) {
         const Bytes key = pairs.keys.at(first);
         if (first > 0 && pairs.keys.at(first - 1) == key) return;
-        const auto isInside = [&](Word row) { return row < pairs.rows && pairs.keys.at(row) == key; };
+        const auto isInside = [&](Word row) {
+          return row < pairs.rows && pairs.keys.at(row) == key;
+        };
         Word last = first, step = 1;
         for (; isInside(last + step); step *= 2) last += step;
         while (step /= 2) last += isInside(last + step) ? step : 0;
@@ -167,15 +169,15 @@ struct Engine {
 }  // namespace cuprite::detail
 
 // Defines a job's kernels, for Job.of. Job.compile does this by itself.
-#define CUPRITE_JOB(Job)                                                                         \
-  extern "C" __global__ void Job##_describe(cuprite::detail::Description* description) {         \
-    cuprite::detail::Engine<Job>::describe(*description);                                        \
-  }                                                                                              \
-  extern "C" __global__ void __launch_bounds__(512) Job##_map(                                   \
-      cuprite::detail::Engine<Job>::Target target, cuprite::detail::Source source, Job job) {    \
-    cuprite::detail::Engine<Job>::map(target, source, job);                                      \
-  }                                                                                              \
-  extern "C" __global__ void Job##_finish(cuprite::detail::Output output,                        \
-                                          cuprite::detail::Pairs pairs, Job job) {               \
-    cuprite::detail::Engine<Job>::finish(output, pairs, job);                                    \
+#define CUPRITE_JOB(Job)                                                                      \
+  extern "C" __global__ void Job##_describe(cuprite::detail::Description* description) {      \
+    cuprite::detail::Engine<Job>::describe(*description);                                     \
+  }                                                                                           \
+  extern "C" __global__ void __launch_bounds__(512) Job##_map(                                \
+      cuprite::detail::Engine<Job>::Target target, cuprite::detail::Source source, Job job) { \
+    cuprite::detail::Engine<Job>::map(target, source, job);                                   \
+  }                                                                                           \
+  extern "C" __global__ void Job##_finish(cuprite::detail::Output output,                     \
+                                          cuprite::detail::Pairs pairs, Job job) {            \
+    cuprite::detail::Engine<Job>::finish(output, pairs, job);                                 \
   }

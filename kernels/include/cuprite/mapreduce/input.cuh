@@ -84,10 +84,12 @@ struct Plain<const T&> : Plain<T> {};
 // By the parameters of `map` before the emitter. `Key` and `Value` describe what it reads.
 template <class First>
 struct Reader {
-  static_assert(oneOf<First, Bytes, Record, Window> || (kindOf<First> != opaque &&
-                                                        kindOf<First> != real),
+  static_assert(oneOf<First, Bytes, Record, Window> ||
+                    (kindOf<First> != opaque && kindOf<First> != real),
                 "map takes Bytes, Record, Window, an integer, Row<T>, or a key and a value");
-  static constexpr Takes takes = kindOf<First> != opaque ? takesIndices : same<First, Window> ? takesWindows : takesRecords;
+  static constexpr Takes takes = kindOf<First> != opaque ? takesIndices
+                                 : same<First, Window>   ? takesWindows
+                                                         : takesRecords;
   using Key = First;
   using Value = None;
 
@@ -135,7 +137,7 @@ template <class First, class Emit>
 __device__ Reader<typename Plain<First>::Type> readerOf(void (*)(First, Emit&));
 template <class K, class V, class Emit>
 __device__ PairReader<typename Plain<K>::Type, typename Plain<V>::Type> readerOf(void (*)(K, V,
-                                                                                         Emit&));
+                                                                                          Emit&));
 template <class Job, class... Parameters>
 __device__ auto readerOf(void (Job::*)(Parameters...) const)
     -> decltype(readerOf(declared<void (*)(Parameters...)>()));

@@ -25,9 +25,9 @@ __device__ inline SortItem sortItem(const Column& column, unsigned row) {
     return item;
   }
   const Word bits = cell.read<Word>(0) << (64 - 8 * cell.size), sign = Word(1) << 63;
-  item.high = column.type.kind == unsignedInteger           ? bits
+  item.high = column.type.kind == unsignedInteger         ? bits
               : column.type.kind == real && (bits & sign) ? ~bits
-                                                            : bits ^ sign;
+                                                          : bits ^ sign;
   return item;
 }
 

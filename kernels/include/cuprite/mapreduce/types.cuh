@@ -72,10 +72,10 @@ enum Kind : long long { opaque, signedInteger, unsignedInteger, real };
 
 template <class T>
 constexpr Kind kindOf =
-    oneOf<T, char, signed char, short, int, long, long long>                        ? signedInteger
+    oneOf<T, char, signed char, short, int, long, long long>                       ? signedInteger
     : oneOf<T, bool, unsigned char, unsigned short, unsigned, unsigned long, Word> ? unsignedInteger
-    : oneOf<T, float, double>                                                       ? real
-                                                                                    : opaque;
+    : oneOf<T, float, double>                                                      ? real
+                                                                                   : opaque;
 
 // A byte string has a negative width.
 struct Type {

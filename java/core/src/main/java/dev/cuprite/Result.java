@@ -217,7 +217,8 @@ public final class Result<K, V> implements Iterable<Map.Entry<K, V>>, AutoClosea
     }
     long[] copies = call(result -> JobNative.column(result, values, from, to));
     try (DeviceBuffer<byte[]> data = adopt(copies, 0, ElementType.BYTE);
-        DeviceBuffer<long[]> offsets = codec.width < 0 ? adopt(copies, 2, ElementType.LONG) : null) {
+        DeviceBuffer<long[]> offsets =
+            codec.width < 0 ? adopt(copies, 2, ElementType.LONG) : null) {
       if (Math.max(data.bytes(), to - from) > Integer.MAX_VALUE - 16) {
         throw new IllegalArgumentException(
             "a Column holds under 2 GiB, and these %d rows have %d bytes; read fewer at a time"

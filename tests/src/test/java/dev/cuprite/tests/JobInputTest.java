@@ -78,7 +78,8 @@ class JobInputTest extends JobCase {
     try (OutputStream out = new GZIPOutputStream(Files.newOutputStream(packed))) {
       out.write(1);
     }
-    assertThatThrownBy(() -> records(Input.lines(packed))).hasMessageContainingAll("packed", "gzip");
+    assertThatThrownBy(() -> records(Input.lines(packed)))
+        .hasMessageContainingAll("packed", "gzip");
     assertThat(records(Input.wholeFiles(List.of(packed)).binary()).size()).isOne();
     assertThatThrownBy(() -> records(Input.lines(folder.resolve("absent"))))
         .isInstanceOf(FileTransferException.class)

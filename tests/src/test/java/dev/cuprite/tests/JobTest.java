@@ -155,7 +155,8 @@ class JobTest extends JobCase {
 
   @Test
   void keepsDistinctKeysAndParsesOnlyWholeIntegers() throws Exception {
-    String lines = "7\n+7\n-9223372036854775808\n9223372036854775807\n9223372036854775808\n1x\n-\n0";
+    String lines =
+        "7\n+7\n-9223372036854775808\n9223372036854775807\n9223372036854775808\n1x\n-\n0";
     Job<Long, Codec.None> job = job("Numbers", Codec.LONG, Codec.NONE);
     assertThat(own(job.run(Input.lines(file("numbers", lines)))).keys())
         .containsExactly(Long.MIN_VALUE, -1L, 0L, 7L, Long.MAX_VALUE);
@@ -210,7 +211,10 @@ class JobTest extends JobCase {
         .isThrownBy(
             () ->
                 Column.of(
-                    Codec.STRING, 2, ByteBuffer.allocate(2), LongBuffer.wrap(new long[] {0, 9, 2})));
+                    Codec.STRING,
+                    2,
+                    ByteBuffer.allocate(2),
+                    LongBuffer.wrap(new long[] {0, 9, 2})));
   }
 
   @Test

@@ -33,6 +33,9 @@ public final class Rig {
   /** For trying the peers against a stand-in for the driver. */
   private static final boolean ASSUME_GPU = Boolean.getBoolean("cuprite.bench.assumeGpu");
 
+  /** Whether this is a quick run, for benchmarks whose peer takes many seconds. */
+  static volatile boolean quick;
+
   private static final Map<Integer, float[]> FLOATS = new HashMap<>();
   private static @Nullable Device device;
 

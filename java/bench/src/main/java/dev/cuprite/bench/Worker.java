@@ -33,6 +33,7 @@ final class Worker {
 
   private Worker(boolean quick) {
     this.quick = quick;
+    Rig.quick = quick;
   }
 
   /** Takes whether to be quick, the filter, and the range of rows. */

@@ -36,7 +36,8 @@ abstract class JobCommand extends Subcommand {
 
   /** For people, such as {@code 3,043 distinct words; 173.6 kB in 0.002 s, 86.8 MB/s on CPU}. */
   final String summary(Result<?, ?> result, String rows, Device device) {
-    return String.format(Locale.ROOT, "%,d %s; %s on %s", result.size(), rows, speed, device.name());
+    return String.format(
+        Locale.ROOT, "%,d %s; %s on %s", result.size(), rows, speed, device.name());
   }
 
   /** Prints counts, largest first and then by key: as rows, or on a terminal as bars. */

@@ -25,7 +25,13 @@ import picocli.CommandLine.ScopeType;
     description = "GPU computing for Java.",
     mixinStandardHelpOptions = true,
     scope = ScopeType.INHERIT,
-    subcommands = {ProbeCommand.class, HistogramCommand.class, WordCountCommand.class, MatchCommand.class, DemoCommand.class})
+    subcommands = {
+      ProbeCommand.class,
+      HistogramCommand.class,
+      WordCountCommand.class,
+      MatchCommand.class,
+      DemoCommand.class
+    })
 public final class Main {
   private static final int FAILED = 1;
   private static final int BAD_INPUT = 2;

@@ -8,7 +8,9 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "match", description = "List the file and byte offset of each occurrence of a text.")
+@Command(
+    name = "match",
+    description = "List the file and byte offset of each occurrence of a text.")
 final class MatchCommand extends JobCommand {
   @Parameters(index = "0", paramLabel = "TEXT", description = "What to find, exactly as it is.")
   private String text = "";

@@ -10,7 +10,8 @@ final class Top {
 
   long or(long byDefault) {
     if (rows != null && rows < 0) {
-      throw new BadInputException("--top: the number of rows is " + rows + ", and must be 0 or more");
+      throw new BadInputException(
+          "--top: the number of rows is " + rows + ", and must be 0 or more");
     }
     return rows == null ? byDefault : rows;
   }
