@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
-use cuprite_runtime::files::{self, ChunkStream, Cut, Source, StreamOptions};
+use cuprite_runtime::files::{self, Chunk, ChunkStream, Cut, Next, Source, StreamOptions};
 use cuprite_runtime::{Element, Result, error};
 
 use crate::argument::fields;
@@ -200,7 +202,7 @@ impl Text {
         progress.expect(stream.total_bytes().unwrap_or(0));
         let delimiter = if let Cut::After(byte) = self.cut { byte.into() } else { u64::MAX };
         let mut passed = 0;
-        while let Some(chunk) = stream.next()? {
+        while let Some(chunk) = next_chunk(session, &stream)? {
             let (mut segments, mut units) = (Vec::new(), 0);
             for segment in &chunk.segments {
                 segments.extend([
@@ -230,6 +232,19 @@ impl Text {
             passed = chunk.end;
         }
         Ok(files)
+    }
+}
+
+/// A pipe may be silent for long, and the job be cancelled meanwhile.
+fn next_chunk(session: &Session, stream: &ChunkStream) -> Result<Option<Chunk>> {
+    loop {
+        session.require_wanted()?;
+        let waiter = thread::current();
+        match stream.try_next(move || waiter.unpark())? {
+            Next::Chunk(chunk) => return Ok(Some(chunk)),
+            Next::End => return Ok(None),
+            Next::Later => thread::park_timeout(Duration::from_millis(200)),
+        }
     }
 }
 

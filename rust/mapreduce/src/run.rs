@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use cuprite_runtime::{RequestId, Result, error, guarded};
+use cuprite_runtime::{Device, RequestId, Result, error, guarded};
 use parking_lot::Mutex;
 
 use crate::argument::fields;
@@ -65,8 +65,10 @@ impl Run {
         let this = Arc::downgrade(&run);
         let life = move || {
             let output = guarded(|| execute(&job, &input, merging, request, &progress));
-            drop(input);
-            Self::conclude(&this, &job, request, output);
+            // The buffers are back by the time that the request ends.
+            let device = job.device.clone();
+            drop((input, job));
+            Self::conclude(&this, &device, request, output);
         };
         match thread::Builder::new().name("cuprite-job".into()).spawn(life) {
             Ok(thread) => *run.thread.lock() = Some(thread),
@@ -80,11 +82,11 @@ impl Run {
         Ok(run)
     }
 
-    fn conclude(this: &Weak<Self>, job: &Job, request: RequestId, output: Result<Output>) {
+    fn conclude(this: &Weak<Self>, device: &Device, request: RequestId, output: Result<Output>) {
         let error = output.as_ref().err().cloned();
         let run = this.upgrade();
         run.iter().zip(output).for_each(|(run, output)| *run.output.lock() = Some(output));
-        if !job.device.resolve(request, error) {
+        if !device.resolve(request, error) {
             run.inspect(|run| drop(run.take()));
         }
     }
@@ -101,7 +103,7 @@ impl Run {
     }
 
     /// After the request has ended, waits until the job has given its memory back. One that is
-    /// held up by a silent pipe or a long kernel does so later.
+    /// held up by a long kernel does so later.
     pub fn join(&self) {
         let deadline = Instant::now() + Duration::from_secs(2);
         let Some(thread) = self.thread.lock().take() else { return };

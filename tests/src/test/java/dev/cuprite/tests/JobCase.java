@@ -77,7 +77,7 @@ abstract class JobCase extends DeviceCase {
   /** In the order of the bytes, for {@link #text}. */
   static List<Map.Entry<String, Long>> counts(String text) {
     Map<String, Long> counts = new TreeMap<>();
-    for (String word : text.split("[ \n]")) {
+    for (String word : text.strip().split("[ \n]", -1)) {
       counts.merge(word, 1L, Long::sum);
     }
     return List.copyOf(counts.entrySet());
