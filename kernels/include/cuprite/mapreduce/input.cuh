@@ -141,5 +141,9 @@ __device__ PairReader<typename Plain<K>::Type, typename Plain<V>::Type> readerOf
 template <class Job, class... Parameters>
 __device__ auto readerOf(void (Job::*)(Parameters...) const)
     -> decltype(readerOf(declared<void (*)(Parameters...)>()));
+// So that the compiler's message is about the missing const.
+template <class Job, class... Parameters>
+__device__ auto readerOf(void (Job::*)(Parameters...))
+    -> decltype(readerOf(declared<void (*)(Parameters...)>()));
 
 }  // namespace cuprite::detail

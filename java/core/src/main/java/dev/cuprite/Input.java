@@ -19,11 +19,6 @@ public sealed class Input {
   private static final long RESULT = 3;
   private static final long PAIRS = 4;
 
-  // In place of a delimiter.
-  private static final int ANYWHERE = -1;
-  private static final int BETWEEN_FILES = -2;
-  private static final int AFTER_SPACE = -3;
-
   private static final int MOST_OVERLAP = 1 << 20;
 
   final long[] numbers;
@@ -57,12 +52,12 @@ public sealed class Input {
 
   /** Each file that is not empty as one record, of up to 1 GiB. */
   public static Files wholeFiles(List<Path> paths) {
-    return Files.cut(paths, BETWEEN_FILES, 0);
+    return Files.cut(paths, StreamOptions.BETWEEN_FILES, 0);
   }
 
   /** For a map that takes a {@code Window}: text that is cut only at ASCII white space. */
   public static Files text(List<Path> paths) {
-    return Files.cut(paths, AFTER_SPACE, 0);
+    return Files.cut(paths, StreamOptions.AFTER_SPACE, 0);
   }
 
   /**
@@ -74,7 +69,7 @@ public sealed class Input {
       throw new IllegalArgumentException(
           "the span is " + span + " bytes, and must be from 1 to " + MOST_OVERLAP);
     }
-    return Files.cut(paths, ANYWHERE, span - 1);
+    return Files.cut(paths, StreamOptions.ANYWHERE, span - 1);
   }
 
   /** The indices from {@code from} up to, but without, {@code to}. */

@@ -6,8 +6,11 @@ import java.util.Objects;
  * How a {@link ChunkStream} cuts and reads. It is immutable: each setter returns a changed copy.
  */
 public final class StreamOptions {
-  private static final int ANYWHERE = -1;
-  private static final int BETWEEN_FILES = -2;
+  // In place of a delimiter.
+  static final int ANYWHERE = -1;
+  static final int BETWEEN_FILES = -2;
+  static final int AFTER_SPACE = -3;
+
   private static final int MOST_READ_AHEAD = 64;
   private static final StreamOptions DEFAULTS =
       new StreamOptions(64 << 20, ANYWHERE, 0, 2, (done, total) -> {});

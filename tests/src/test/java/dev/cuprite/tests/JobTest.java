@@ -236,6 +236,32 @@ class JobTest extends JobCase {
   }
 
   @Test
+  void endsWhenItsThreadIsInterruptedOrItsDeviceClosed() throws Exception {
+    Job<Integer, Long> job = job("Sums", Codec.INT, Codec.LONG);
+    Input endless = Input.range(0, 1L << 40);
+    var waiting = Waiting.parked(() -> job.run(endless, 10, 1));
+    waiting.thread().interrupt();
+    assertThatThrownBy(waiting::join).hasMessageContaining("interrupted");
+    Waiting.eventually("its memory is back", () -> device.memory().usedBytes() == 0);
+
+    try (JobRun<Integer, Long> run = job.start(endless, 10, 1)) {
+      device.close();
+      assertThatThrownBy(run::result).hasMessageContaining("closed");
+    }
+  }
+
+  @Test
+  void runsSeveralTimesAtOnceAndOutlivesItsJob() {
+    Job<Integer, Long> job = job("Sums", Codec.INT, Codec.LONG);
+    List<JobRun<Integer, Long>> runs =
+        IntStream.range(0, 8).mapToObj(i -> own(job.start(Input.range(0, 1001), 1, i))).toList();
+    job.close();
+    for (int i = 0; i < runs.size(); i++) {
+      assertThat(own(runs.get(i).result()).top(1)).containsExactly(entry(0, 500_500L * i));
+    }
+  }
+
+  @Test
   void failsWithTheWorkThatWasToWriteItsInput() {
     DeviceBuffer<float[]> data = own(device.allocate(ElementType.FLOAT, 2));
     queue.after(failedGate("no data")).fill(data, 1f);
