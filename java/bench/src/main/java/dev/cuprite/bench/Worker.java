@@ -113,7 +113,7 @@ final class Worker {
             .syncIterations(false)
             .shouldFailOnError(true)
             .warmupIterations(quick ? 1 : 2)
-            .warmupTime(TimeValue.milliseconds(quick ? 150 : 500))
+            .warmupTime(TimeValue.milliseconds(quick ? 350 : 1000))
             .measurementIterations(quick ? (target.slow() ? 1 : 5) : 9)
             .measurementTime(TimeValue.milliseconds((quick ? 20L : 200L) * (tail ? 3 : 1)));
     trial.parameters().forEach(options::param);
