@@ -14,8 +14,8 @@ pub struct Commands {
     pub ops: SmallVec<[Op; 1]>,
     /// The launches' parameter blocks, end to end and so not aligned.
     pub arguments: SmallVec<[u8; 64]>,
-    /// The launches' buffer arguments, end to end.
-    pub extents: SmallVec<[Extent; 4]>,
+    /// The launches' buffer arguments, end to end; none on a GPU, which cannot check them.
+    pub extents: Vec<Extent>,
 }
 
 #[derive(Clone)]

@@ -5,12 +5,16 @@ use std::cell::Cell;
 use cuprite_backend::platform;
 use jni::objects::JLongArray;
 use jni::sys::jlong;
+use smallvec::SmallVec;
 
 use crate::call::Strings;
 use crate::vm::RUNTIME;
 
 /// In place of a watcher: there are log records to take.
 const LOGGED: jlong = 0;
+
+/// An event is a watcher, with its request's phase in this many low bits.
+const PHASE_BITS: u32 = 3;
 
 struct Logger;
 
@@ -42,8 +46,8 @@ natives! { "Native";
             platform::sleep_precisely();
         }
         let events = RUNTIME.progress.next_events();
-        let watchers = events.watchers.iter().map(|&watcher| watcher as jlong);
-        call.new_longs(&watchers.chain(events.logged.then_some(LOGGED)).collect::<Vec<_>>())
+        let watchers = events.watchers.iter().map(|&(watcher, phase)| (watcher << PHASE_BITS | phase as u64) as jlong);
+        call.new_longs(&watchers.chain(events.logged.then_some(LOGGED)).collect::<SmallVec<[_; 16]>>())
     }
 
     /// Each record starts with its level's initial.

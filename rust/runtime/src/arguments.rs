@@ -293,20 +293,27 @@ impl<'a> Binder<'a> {
         }
         let (address, bytes) = (slice.address(), slice.bytes());
         self.put(at, address, 8);
-        self.work.commands.extents.push(Extent {
-            parameter: self.position as u32,
-            address,
-            bytes,
-            writable,
-        });
+        if self.work.wants_extents {
+            self.work.commands.extents.push(Extent {
+                parameter: self.position as u32,
+                address,
+                bytes,
+                writable,
+            });
+        }
         self.work.touch(slice, if writable { Mode::ReadWrite } else { Mode::Read });
         Ok(())
     }
 
     #[inline]
     fn put(&mut self, at: usize, bits: u64, bytes: u32) {
-        let bytes = bytes as usize;
-        self.work.commands.arguments[at..at + bytes].copy_from_slice(&bits.to_le_bytes()[..bytes]);
+        let (target, bits) = (&mut self.work.commands.arguments[at..], bits.to_le_bytes());
+        // A length known at compile time is one store instead of a call.
+        match bytes as usize {
+            8 => target[..8].copy_from_slice(&bits),
+            4 => target[..4].copy_from_slice(&bits[..4]),
+            bytes => target[..bytes].copy_from_slice(&bits[..bytes]),
+        }
     }
 
     #[cold]

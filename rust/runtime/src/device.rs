@@ -7,15 +7,18 @@ use std::time::Duration;
 
 use cuprite_backend::{Backend, DeviceInfo, Error, Result, error};
 use parking_lot::RwLock;
+use smallvec::SmallVec;
 
 use crate::ledger::Ledger;
 use crate::progress::Progress;
 use crate::scheduler::{Effect, Failure, Holdup, LaneId, RequestId, Scheduler};
-use crate::spin::block_until;
+use crate::spin::{block_until, spin_until};
 use crate::staging::Staging;
 use crate::sync::Mutex;
 use crate::workers::{ThreadScope, Workers};
 use crate::{guarded, handles, poll_stream};
+
+const LOCK_SPIN: Duration = Duration::from_micros(if cfg!(test) { 0 } else { 10 });
 
 /// The threads that all devices share.
 pub struct Runtime {
@@ -41,6 +44,8 @@ pub(crate) struct Demand {
     pub pending: bool,
     pub urgent: bool,
     pub enrolled: bool,
+    /// A thread is busy submitting, and visits would only slow it.
+    pub crowded: bool,
 }
 
 /// A closed device still answers for its requests.
@@ -104,7 +109,16 @@ impl Device {
 
     #[inline]
     pub(crate) fn with_scheduler<T>(&self, act: impl FnOnce(&mut Scheduler) -> T) -> T {
-        self.use_scheduler(self.scheduler.lock(), act)
+        let scheduler = self.scheduler.try_lock().unwrap_or_else(|| {
+            // The holder is likely in a driver call, which ends sooner than a parked thread wakes.
+            let mut scheduler = None;
+            spin_until(LOCK_SPIN, || {
+                scheduler = self.scheduler.try_lock();
+                scheduler.is_some()
+            });
+            scheduler.unwrap_or_else(|| self.scheduler.lock())
+        });
+        self.use_scheduler(scheduler, act)
     }
 
     /// For pollers, who must not make a thread that is submitting wait in line behind them.
@@ -125,6 +139,13 @@ impl Device {
         if !(enroll || scheduler.hurry || !scheduler.effects.is_empty()) {
             return result;
         }
+        self.follow_up(scheduler, enroll);
+        result
+    }
+
+    /// Does what the scheduler has left to be done outside its lock.
+    #[inline(never)]
+    fn follow_up(&self, mut scheduler: impl std::ops::DerefMut<Target = Scheduler>, enroll: bool) {
         scheduler.enrolled |= enroll;
         let hurry = std::mem::take(&mut scheduler.hurry) && scheduler.is_urgent();
         let effects = std::mem::take(&mut scheduler.effects);
@@ -134,13 +155,20 @@ impl Device {
         } else if hurry {
             self.runtime.progress.hurry();
         }
-        effects.into_iter().for_each(|effect| self.carry_out(effect));
-        result
+        let mut signals = SmallVec::<[_; 8]>::new();
+        for effect in effects {
+            match effect {
+                Effect::Notify(watcher, phase) => signals.push((watcher, phase)),
+                other => self.carry_out(other),
+            }
+        }
+        if !signals.is_empty() {
+            self.runtime.progress.notify(&signals);
+        }
     }
 
     fn carry_out(&self, effect: Effect) {
         match effect {
-            Effect::Notify(watcher) => self.runtime.progress.notify(watcher),
             Effect::Run(request, task, work) => {
                 let device = self.arc();
                 self.runtime.workers.spawn(move || {
@@ -163,19 +191,28 @@ impl Device {
                     drop(in_use);
                 })
             }
-            Effect::Abandon(..) => {}
+            Effect::Abandon(..) | Effect::Notify(..) => {}
         }
     }
 
     /// The progress thread's visit. It leaves for good if `may_leave` and nothing is pending.
     pub(crate) fn tend(&self, may_leave: bool, spinning: bool) -> Demand {
         let visit = |scheduler: &mut Scheduler| {
-            scheduler.poll();
+            let crowded = if spinning {
+                scheduler.poll_quiet_lanes()
+            } else {
+                scheduler.poll();
+                false
+            };
             scheduler.advance();
             let pending = scheduler.has_pending();
             scheduler.enrolled = pending || !may_leave;
-            let demand =
-                Demand { pending, urgent: scheduler.is_urgent(), enrolled: scheduler.enrolled };
+            let demand = Demand {
+                pending,
+                urgent: scheduler.is_urgent(),
+                enrolled: scheduler.enrolled,
+                crowded,
+            };
             (demand, scheduler.sweep_closing_lanes())
         };
         let visited = if spinning {
@@ -184,7 +221,7 @@ impl Device {
             Some(self.with_scheduler(visit))
         };
         let Some((demand, closing)) = visited else {
-            return Demand { pending: true, urgent: true, enrolled: true };
+            return Demand { pending: true, urgent: true, enrolled: true, crowded: true };
         };
         self.fail_gated(closing);
         if !spinning {

@@ -1,6 +1,7 @@
 //! Queues: where work is submitted in order.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cuprite_backend::{Result, Stream, error};
 use smallvec::SmallVec;
@@ -104,16 +105,22 @@ impl Queue {
     /// If the queue is full, a request after which it will have room. Waiting for room behind an
     /// open user request could last for ever, so that is an error.
     pub fn backlog(&self) -> Result<Option<RequestId>> {
-        let backlog = self.device.with_scheduler(|scheduler| {
-            scheduler.is_full(self.lane).map(|full| scheduler.backlog(self.lane).filter(|_| full))
+        let (full, backlog) = self.device.with_scheduler(|scheduler| {
+            scheduler.is_full(self.lane).map(|full| (full, scheduler.backlog(self.lane)))
         })?;
-        match backlog {
+        // Each large write that is held back keeps a copy of its array on the device.
+        let heavy = self.device.ledger.closing.load(Relaxed) > self.device.memory_limit() / 4;
+        match backlog.filter(|_| full || heavy) {
+            Some((oldest, _)) if !full => {
+                Ok(Some(oldest)
+                    .filter(|_| self.device.is_running() && !self.device.is_gated(oldest)))
+            }
             Some((oldest, _)) if self.device.is_gated(oldest) => Err(error!(
                 State,
                 "the queue is full (at most {MOST_HELD} requests are held back) behind an open \
                  UserRequest; complete it, or cancel some of the work"
             )),
-            _ => Ok(backlog.map(|(_, relief)| relief)),
+            backlog => Ok(backlog.map(|(_, relief)| relief)),
         }
     }
 

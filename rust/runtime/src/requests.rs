@@ -9,6 +9,10 @@ use crate::scheduler::{Failure, Job, Outcome, Phase, Remote, RequestId, Schedule
 use crate::spin::{block_until, spin_until};
 use crate::{Device, Slice};
 
+/// Bytes a nanosecond.
+const SLOWEST_BUS: u64 = 20;
+const LONGEST_COPY_SPIN: Duration = Duration::from_millis(20);
+
 impl Device {
     #[inline]
     pub fn test(&self, request: RequestId) -> Phase {
@@ -39,10 +43,17 @@ impl Device {
     #[inline]
     pub fn spin(&self, request: RequestId, limit: Duration) -> Phase {
         let mut phase = Phase::Queued;
-        let ended = spin_until(limit.min(self.info().spin), || {
+        let mut ends = || {
             phase = self.try_with_scheduler(|scheduler| poll(scheduler, request)).unwrap_or(phase);
             phase.ends_waits()
-        });
+        };
+        let brief = limit.min(self.info().spin);
+        let ended = spin_until(brief, &mut ends) || {
+            // Waking up would cost a copy of a few milliseconds a twentieth of its rate.
+            let bytes = self.with_scheduler(|scheduler| scheduler.bytes_in_flight(request));
+            let copying = Duration::from_nanos(bytes / SLOWEST_BUS);
+            copying <= LONGEST_COPY_SPIN && spin_until(copying.min(limit - brief), &mut ends)
+        };
         if ended { phase } else { self.test(request) }
     }
 

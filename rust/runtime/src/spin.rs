@@ -6,18 +6,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use cuprite_backend::platform;
-
 pub(crate) static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
 /// Leaves locks free for others between two polls: about 0.1 µs.
 #[inline]
 pub(crate) fn pause() {
-    let start = platform::cycles();
-    while platform::cycles().wrapping_sub(start) < 250 {
-        std::hint::spin_loop();
-    }
+    #[cfg(test)]
+    shuttle::thread::yield_now();
+    std::hint::spin_loop();
+    std::hint::spin_loop();
 }
 
 /// Polls for at most `limit`. With half the cores spinning already, it polls only once.

@@ -37,6 +37,7 @@ impl Access {
 /// What one request does. It keeps everything that it uses alive.
 pub struct Work {
     pub(crate) device: u64,
+    pub(crate) wants_extents: bool,
     pub(crate) commands: Commands,
     /// In the order of first use.
     pub(crate) accesses: SmallVec<[Access; 3]>,
@@ -51,6 +52,7 @@ impl Work {
     pub fn new(device: &Device) -> Self {
         Self {
             device: device.id(),
+            wants_extents: device.info().ordinal.is_none(),
             commands: Commands::default(),
             accesses: SmallVec::new(),
             weight: 0,

@@ -138,18 +138,17 @@ impl CudaStream {
         self.spare.pop().map_or_else(|| Event::new(current, self.timing.is_some()), Ok)
     }
 
-    /// How many of the pending events are reached: one query if none, two if all.
+    /// How many of the pending events are reached. Querying one that is costs 1.5 µs, ten times as
+    /// much as one that is not, so this gallops back from the newest instead of bisecting.
     fn count_reached(&self) -> Result<usize> {
-        let (mut reached, mut unreached) = (0, self.pending.len());
-        let mut probe = 0;
+        let (mut reached, mut unreached, mut misses) = (0, self.pending.len(), 0u32);
         while reached < unreached {
+            let probe = unreached.saturating_sub(1 << misses.saturating_sub(3)).max(reached);
             if self.pending[probe].is_reached()? {
-                reached = probe + 1;
+                (reached, misses) = (probe + 1, 0);
             } else {
-                unreached = probe;
+                (unreached, misses) = (probe, misses + 1);
             }
-            probe =
-                if probe == 0 { unreached.saturating_sub(1) } else { (reached + unreached) / 2 };
         }
         Ok(reached)
     }
@@ -194,7 +193,7 @@ impl Stream for CudaStream {
     unsafe fn submit(&mut self, commands: &Commands) -> Result<Tick> {
         let current = self.pool.context.enter()?;
         let (end, stream) = (self.take_event(&current)?, self.stream.raw());
-        let graph = self.graphs.get(&current, commands);
+        let graph = (commands.ops.len() > 1).then(|| self.graphs.get(&current, commands)).flatten();
         let start =
             self.timing.as_mut().map(|timing| timing.start(&current, &self.stream)).transpose()?;
         let mut started = false;

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
-use std::thread;
 use std::time::Duration;
 
 use cuprite_backend::{Error, ErrorKind, Result, error};
@@ -98,19 +97,6 @@ impl ChunkStream {
                 Ok(Next::Later)
             }
         })
-    }
-
-    /// Blocks this thread until there is an answer.
-    #[allow(clippy::should_implement_trait, reason = "it can fail, and any thread may call it")]
-    pub fn next(&self) -> Result<Option<Chunk>> {
-        loop {
-            let waiter = thread::current();
-            match self.try_next(move || waiter.unpark())? {
-                Next::Chunk(chunk) => return Ok(Some(chunk)),
-                Next::End => return Ok(None),
-                Next::Later => thread::park(),
-            }
-        }
     }
 
     /// Goes on from the first place at or after `position` where a chunk may start.

@@ -34,8 +34,9 @@ fn explore(scenario: fn(&mut fastrand::Rng, &Harness)) {
         let (sender, signals) = mpsc::channel();
         let pump = runtime.clone();
         let progress = thread::spawn(move || {
-            let watchers =
-                std::iter::repeat_with(|| pump.progress.next_events().watchers).flatten();
+            let watchers = std::iter::repeat_with(|| pump.progress.next_events().watchers)
+                .flatten()
+                .map(|signal| signal.0);
             watchers
                 .take_while(|&watcher| watcher != STOP)
                 .for_each(|watcher| sender.send(watcher).unwrap());
@@ -47,7 +48,7 @@ fn explore(scenario: fn(&mut fastrand::Rng, &Harness)) {
                 harness.park([(device, pending)]);
             }
         }
-        runtime.progress.notify(STOP);
+        runtime.progress.notify(&[(STOP, Phase::Succeeded)]);
         progress.join().unwrap();
         assert!(harness.signals.try_recv().is_err(), "a watcher was signalled twice");
         for world in backends.iter().map(|backend| backend.world.lock()) {

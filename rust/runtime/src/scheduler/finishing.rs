@@ -4,18 +4,42 @@ use std::time::Instant;
 
 use cuprite_backend::{Error, Result, error, platform};
 
+use super::lane::Lane;
 use super::node::State;
 use super::{Effect, Failure, LaneId, Phase, RequestId, Runner, Scheduler};
 use crate::{Mode, guarded, poll_stream};
 
-/// About 2 µs, in cycles. Testing more often than this learns nothing from the driver.
-const FRESH_FOR: u64 = 5000;
+/// Tests that poll within this many cycles of each other, about 2 µs, are in a tight loop.
+const TIGHT_LOOP: u64 = 5000;
+
+/// In one, this many tests between two polls take about a microsecond.
+const FREE_TESTS: u32 = 15;
 
 impl Scheduler {
     pub fn poll(&mut self) {
+        self.poll_where(|_| true);
+    }
+
+    /// Leaves alone the lanes whose producers are busy submitting, and so polling. Returns whether
+    /// there are any.
+    pub fn poll_quiet_lanes(&mut self) -> bool {
+        let mut any_busy = false;
+        self.poll_where(|lane| {
+            let newest = lane.in_flight.back().map_or(lane.finished, |entry| entry.at);
+            let busy = newest - std::mem::replace(&mut lane.visited_at, newest) > 1
+                && lane.held.is_empty();
+            any_busy |= busy;
+            !busy
+        });
+        any_busy
+    }
+
+    fn poll_where(&mut self, mut wanted: impl FnMut(&mut Lane) -> bool) {
         let mut index = 0;
         while let Some(&id) = self.listed.get(index) {
-            self.poll_lane(id);
+            if wanted(&mut self.lanes[id]) {
+                self.poll_lane(id);
+            }
             match self.lanes.get_mut(id) {
                 Some(lane) if lane.last_pending().is_none() => {
                     lane.listed = false;
@@ -24,14 +48,19 @@ impl Scheduler {
                 _ => index += 1,
             }
         }
-        self.polled_at = platform::cycles();
     }
 
+    /// Polls, unless tests are coming faster than the driver has news.
     #[inline]
     pub fn poll_if_stale(&mut self) {
-        if platform::cycles().wrapping_sub(self.polled_at) > FRESH_FOR {
-            self.poll();
+        if self.free_tests > 0 {
+            self.free_tests -= 1;
+            return;
         }
+        self.poll();
+        let now = platform::cycles();
+        let is_tight = now.wrapping_sub(std::mem::replace(&mut self.tested_at, now)) < TIGHT_LOOP;
+        self.free_tests = if is_tight { FREE_TESTS } else { 0 };
     }
 
     /// Polls no more than the request needs.
@@ -52,7 +81,7 @@ impl Scheduler {
         // Half of what was in flight is gone while work is held back: polls are too far apart.
         let retired = (progress.finished - lane.finished) as usize;
         self.hurry |= !lane.held.is_empty() && 2 * retired >= lane.in_flight.len();
-        lane.finished = progress.finished;
+        (lane.finished, lane.unpolled) = (progress.finished, 0);
         while let Some(&entry) =
             self.lanes[id].in_flight.front().filter(|entry| entry.at <= progress.finished)
         {
@@ -171,10 +200,16 @@ impl Scheduler {
             (State::Held, _) => self.leave_line(request),
             _ => {}
         }
-        self.end_waits(request, failure.as_ref());
+        let node = &self.nodes[request];
+        let is_plain = failure.is_none() && node.count.is_none() && node.times.is_none();
+        self.end_waits(
+            request,
+            if is_plain { Phase::Succeeded } else { Phase::Reported },
+            failure.as_ref(),
+        );
         let node = &mut self.nodes[request];
         if let Some(work) = node.work.take().filter(|_| !matches!(node.state, State::OnDevice(_))) {
-            for access in &work.accesses {
+            for access in work.accesses.iter().filter(|_| node.claimed) {
                 self.trackers.of(&access.buffer).let_go(node.lane, node.order);
             }
             for access in work.accesses.iter().filter(|access| access.writes()) {
@@ -190,8 +225,9 @@ impl Scheduler {
         }
         self.pending -= 1;
         self.stirred = true;
+        self.laneless.append(&mut node.parked);
         let dependents = std::mem::take(&mut node.dependents);
-        if failure.is_none() && node.count.is_none() && node.times.is_none() {
+        if is_plain {
             self.nodes.remove(request);
             return dependents;
         }
@@ -208,12 +244,18 @@ impl Scheduler {
     }
 
     #[inline]
-    pub(super) fn end_waits(&mut self, request: RequestId, failure: Option<&Failure>) {
+    pub(super) fn end_waits(
+        &mut self,
+        request: RequestId,
+        phase: Phase,
+        failure: Option<&Failure>,
+    ) {
         let node = &mut self.nodes[request];
         let count = node.watchers.len() + node.followers.len();
         if count > 0 {
             self.watched -= count;
-            self.effects.extend(node.watchers.drain(..).map(Effect::Notify));
+            self.effects
+                .extend(node.watchers.drain(..).map(|watcher| Effect::Notify(watcher, phase)));
             self.effects.extend(
                 node.followers
                     .drain(..)

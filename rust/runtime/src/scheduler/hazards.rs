@@ -142,7 +142,9 @@ impl Tracker {
             self.lanes.iter_mut().filter(|claims| own_lane.is_none() || claims.lane != own_lane)
         {
             if access.writes() || claims.held_writes > 0 {
-                let mut earlier = claims.held.iter().take_while(|claim| claim.at < order);
+                // The newest, so that each of many waiting requests is woken by a different one.
+                let count = claims.held.partition_point(|claim| claim.at < order);
+                let mut earlier = claims.held.range(..count).rev();
                 if let Some(claim) = earlier.find(|claim| claim.conflicts(access)) {
                     return Some(claim.request);
                 }

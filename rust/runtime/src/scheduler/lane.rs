@@ -84,6 +84,10 @@ pub(super) struct Lane {
     pub finished: Tick,
     /// The stream is behind every blocking upload up to this tick.
     pub uploads_awaited: Tick,
+    /// Requests submitted since its stream was last polled.
+    pub unpolled: usize,
+    /// The newest tick at the progress thread's last visit.
+    pub visited_at: Tick,
     pub closing: bool,
     /// Whether it is in the scheduler's list of lanes to look at.
     pub listed: bool,
@@ -99,6 +103,8 @@ impl Lane {
             on_host: None,
             finished: 0,
             uploads_awaited: 0,
+            unpolled: 0,
+            visited_at: 0,
             closing: false,
             listed: false,
         }

@@ -36,12 +36,14 @@ pub use self::node::{Outcome, Phase, Remote, RequestId, Runner, Task, Times};
 use crate::ledger::Ledger;
 use crate::{Slice, Work};
 
-/// With this many requests in flight, a producer looks for finished ones itself.
-const REAP_AT: usize = 24;
+/// A producer looks for finished requests itself, once in this many submissions, which spares it
+/// another thread's turn at the lock and at the driver.
+const POLL_EVERY: usize = 32;
+const POLL_EVERY_IF_WATCHED: usize = 8;
 
 pub enum Effect {
     /// Tell a watcher that waits on its request have ended.
-    Notify(u64),
+    Notify(u64, Phase),
     /// Run the task on a worker, and resolve the request with its result.
     Run(RequestId, Task, Option<Arc<Work>>),
     Resolve(Remote, Option<Failure>),
@@ -83,7 +85,7 @@ pub struct Scheduler {
     /// Carries small blocking uploads, which return before they land. Their callers have no
     /// request to wait for, so every other lane waits for them.
     uploads: LaneId,
-    /// Held leases that are in no lane.
+    /// Held leases that are in no lane, but for those parked behind another request.
     laneless: Vec<RequestId>,
     /// Leases held for a request on another device, which a gate there may hold up.
     led_leases: Vec<RequestId>,
@@ -98,8 +100,10 @@ pub struct Scheduler {
     paused: bool,
     /// Something has happened that may let a held request start.
     stirred: bool,
-    /// When every lane was last polled, in [`cuprite_backend::platform::cycles`].
-    polled_at: u64,
+    /// When a test last polled, in [`cuprite_backend::platform::cycles`].
+    tested_at: u64,
+    /// How many more tests go without polling.
+    free_tests: u32,
     pub effects: Vec<Effect>,
     /// Someone has begun to depend on how soon a completion is noticed.
     pub hurry: bool,
@@ -128,7 +132,8 @@ impl Scheduler {
             closing: false,
             paused: false,
             stirred: false,
-            polled_at: 0,
+            tested_at: 0,
+            free_tests: 0,
             effects: Vec::new(),
             hurry: false,
             enrolled: false,
@@ -171,12 +176,16 @@ impl Scheduler {
     /// Only gates and leases may be in no lane.
     #[inline]
     pub fn submit(&mut self, lane: Option<LaneId>, job: Job) -> Result<Ticket> {
-        match lane {
-            Some(id) if self.open_lane(id)?.in_flight.len() >= REAP_AT => self.poll_lane(id),
-            Some(_) => {}
-            None => self.require_open()?,
+        if let Some(id) = lane {
+            let lane = self.open_lane(id)?;
+            let weight = job.work.as_ref().map_or(0, |work| work.weight);
+            let every = if self.watched > 0 { POLL_EVERY_IF_WATCHED } else { POLL_EVERY };
+            if lane.unpolled >= every || (lane.held.is_empty() && !lane.stream_has_room(weight)) {
+                self.poll_lane(id);
+                self.advance();
+            }
         }
-        self.lost.as_ref().map_or(Ok(()), |failure| Err(failure.look()))?;
+        self.require_open()?;
         let request = self.add(lane, job);
         let must_release = self.nodes.get(request).is_some_and(|node| {
             let plain = matches!(node.runner, Runner::Device(None)) && node.times.is_none();
@@ -229,38 +238,58 @@ impl Scheduler {
             work,
             after,
             dependents: Vec::new(),
+            behind: None,
+            parked: Vec::new(),
             followers: Vec::new(),
             leader: None,
             watchers: SmallVec::new(),
             count: None,
             times,
+            claimed: false,
             released: false,
         });
-        let node = &self.nodes[request];
-        let Some(work) = &node.work else { return request };
-        for access in &work.accesses {
-            self.trackers.of(&access.buffer).hold(lane, order, request, access);
+        if self.nodes[request].is_gate() {
+            return request;
         }
-        let is_next = match lane {
-            Some(id) => {
-                let lane = &mut self.lanes[id];
-                lane.held.push(Entry { at: order, request, weight: work.weight });
-                if !std::mem::replace(&mut lane.listed, true) {
-                    self.listed.push(id);
-                }
-                lane.held.len() == 1
+        let is_next = lane.is_none_or(|id| {
+            let lane = &mut self.lanes[id];
+            lane.unpolled += 1;
+            if !std::mem::replace(&mut lane.listed, true) {
+                self.listed.push(id);
             }
-            None => {
-                self.laneless.push(request);
-                true
-            }
-        };
+            lane.held.is_empty()
+        });
         if let Some(failure) = self.register_as_dependent(request) {
             self.finish(request, Some(failure));
-        } else if is_next && !self.try_start(request) {
-            self.hurry = true;
+        } else if !is_next || !self.try_start(request) {
+            self.claim(request);
+            self.join_line(request);
+            self.hurry |= is_next;
         }
         request
+    }
+
+    /// Makes later requests that conflict with this one wait for it. Most requests go straight to
+    /// the device, and never need to.
+    fn claim(&mut self, request: RequestId) {
+        let node = &mut self.nodes[request];
+        if !std::mem::replace(&mut node.claimed, true) {
+            for access in node.work.iter().flat_map(|work| &work.accesses) {
+                self.trackers.of(&access.buffer).hold(node.lane, node.order, request, access);
+            }
+        }
+    }
+
+    fn join_line(&mut self, request: RequestId) {
+        let node = &self.nodes[request];
+        let weight = node.work.as_ref().map_or(0, |work| work.weight);
+        match (node.lane, node.behind) {
+            (Some(lane), _) => {
+                self.lanes[lane].held.push(Entry { at: node.order, request, weight })
+            }
+            (None, Some(earlier)) => self.nodes[earlier].parked.push(request),
+            (None, None) => self.laneless.push(request),
+        }
     }
 
     /// Returns the failure to inherit, if something that the request waits for has already failed.
@@ -369,6 +398,12 @@ impl Scheduler {
         self.paused = paused;
         self.stirred = true;
         self.hurry = true;
+    }
+
+    /// The bytes that a request in flight is moving over the bus.
+    pub fn bytes_in_flight(&self, request: RequestId) -> u64 {
+        let node = self.nodes.get(request).filter(|node| matches!(node.state, State::OnDevice(_)));
+        node.and_then(|node| node.work.as_ref()).map_or(0, |work| work.uploaded + work.downloaded)
     }
 
     pub fn is_lost(&self) -> bool {

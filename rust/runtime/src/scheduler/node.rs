@@ -88,6 +88,10 @@ pub(super) struct Node {
     pub after: SmallVec<[RequestId; 1]>,
     /// The requests that name this one in `after`.
     pub dependents: Vec<RequestId>,
+    /// What held it up when last tried. Until that has moved on, trying again is pointless.
+    pub behind: Option<RequestId>,
+    /// The blocking calls that are behind this one.
+    pub parked: Vec<RequestId>,
     /// Gates and leases on other devices that are resolved when waits on this one end.
     pub followers: Vec<Remote>,
     /// The request on another device that resolves this gate or lease.
@@ -95,6 +99,8 @@ pub(super) struct Node {
     pub watchers: SmallVec<[u64; 1]>,
     pub count: Option<u64>,
     pub times: Option<Box<Times>>,
+    /// Whether its accesses are among their buffers' held claims.
+    pub claimed: bool,
     /// Nobody will ask for the outcome.
     pub released: bool,
 }

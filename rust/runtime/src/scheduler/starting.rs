@@ -25,6 +25,12 @@ impl Scheduler {
     /// Starts everything that can start. Every use of the scheduler ends with this.
     #[inline]
     pub fn advance(&mut self) {
+        if self.stirred {
+            self.start_what_can();
+        }
+    }
+
+    fn start_what_can(&mut self) {
         while std::mem::take(&mut self.stirred) {
             for index in 0..self.listed.len() {
                 let id = self.listed[index];
@@ -37,9 +43,9 @@ impl Scheduler {
                     return;
                 }
             }
-            for request in self.laneless.clone() {
-                if self.phase(request) == Phase::Queued {
-                    self.try_start(request);
+            for request in std::mem::take(&mut self.laneless) {
+                if self.phase(request) == Phase::Queued && !self.try_start(request) {
+                    self.join_line(request);
                 }
             }
         }
@@ -48,7 +54,14 @@ impl Scheduler {
     /// For a held request that is next in its lane, or in none. True if it is held no longer.
     #[inline]
     pub(super) fn try_start(&mut self, request: RequestId) -> bool {
-        match self.readiness(request) {
+        let blocker = self.nodes[request].behind.and_then(|earlier| self.nodes.get(earlier));
+        if blocker.is_some_and(|earlier| matches!(earlier.state, State::Held | State::OnHost)) {
+            return false;
+        }
+        let readiness = self.readiness(request);
+        self.nodes[request].behind =
+            if let Readiness::Behind(earlier) = readiness { Some(earlier) } else { None };
+        match readiness {
             Readiness::Behind(_) | Readiness::Soon => return false,
             Readiness::Doomed(failure) => self.finish(request, Some(failure)),
             Readiness::Ready(fences) => match self.nodes[request].runner {
@@ -142,12 +155,18 @@ impl Scheduler {
             Err(error) => return self.finish(request, Some(Failure::new(error))),
         };
         node.state = State::OnDevice(tick);
+        self.laneless.append(&mut node.parked);
         let lane = &mut self.lanes[id];
-        lane.held.remove(order);
+        let claimed = std::mem::take(&mut node.claimed);
+        if claimed {
+            lane.held.remove(order);
+        }
         lane.in_flight.push(Entry { at: tick, request, weight: work.weight });
         for access in &work.accesses {
             let tracker = self.trackers.of(&access.buffer);
-            tracker.let_go(Some(id), order);
+            if claimed {
+                tracker.let_go(Some(id), order);
+            }
             tracker.note_in_flight(id, lane.finished, tick, request, access);
             if access.mode == Mode::Overwrite && !tracker.spoiled.is_empty() {
                 tracker.spoiled.replace(&access.range, order);
@@ -186,6 +205,7 @@ impl Scheduler {
 
     fn start_on_host(&mut self, request: RequestId) {
         self.leave_line(request);
+        self.claim(request);
         let node = &mut self.nodes[request];
         node.state = State::OnHost;
         if let Some(lane) = node.lane {
@@ -196,7 +216,7 @@ impl Scheduler {
             times.started = times.submitted;
         }
         if node.phase() == Phase::Granted {
-            return self.end_waits(request, None);
+            return self.end_waits(request, Phase::Granted, None);
         }
         if let Runner::Worker(task) = std::mem::replace(&mut node.runner, Runner::Device(None)) {
             self.effects.push(Effect::Run(request, task, node.work.clone()));

@@ -14,6 +14,9 @@ final class Dispatcher implements Runnable {
   /** Comes in place of a watcher when there are log records to take. */
   private static final long LOGGED = 0;
 
+  /** Any other event is a watcher, with its request's phase in this many low bits. */
+  private static final int PHASE_BITS = 3;
+
   private static final ConcurrentHashMap<Long, Completion> WATCHED = new ConcurrentHashMap<>();
   private static final AtomicLong LAST_WATCHER = new AtomicLong();
 
@@ -31,12 +34,16 @@ final class Dispatcher implements Runnable {
     }
   }
 
+  static boolean isWatching() {
+    return !WATCHED.isEmpty();
+  }
+
   @Override
   public void run() {
     while (true) {
       try {
-        for (long watcher : Native.nextEvents()) {
-          deliver(watcher);
+        for (long event : Native.nextEvents()) {
+          deliver(event);
         }
       } catch (RuntimeException | Error failure) {
         survive(failure);
@@ -44,12 +51,14 @@ final class Dispatcher implements Runnable {
     }
   }
 
-  private static void deliver(long watcher) {
+  private static void deliver(long event) {
     try {
-      if (watcher == LOGGED) {
+      if (event == LOGGED) {
         ListenerPool.execute(Log::drainNative);
       } else {
-        Objects.requireNonNull(WATCHED.remove(watcher)).signal();
+        Completion completion = Objects.requireNonNull(WATCHED.remove(event >>> PHASE_BITS));
+        completion.note((int) event & ((1 << PHASE_BITS) - 1));
+        completion.signal();
       }
     } catch (RuntimeException | Error failure) {
       survive(failure);

@@ -22,7 +22,9 @@ final class ListenerPool {
 
   /** With few cores, spinning would take one from the thread that has the next task. */
   private static final long SPIN_NANOS =
-      Runtime.getRuntime().availableProcessors() > 3 ? 100_000 : 0;
+      Runtime.getRuntime().availableProcessors() > 3 ? 200_000 : 0;
+
+  private static final int SPINS_WHILE_EXPECTING = 3;
 
   private static final Queue<Runnable> TASKS = new ConcurrentLinkedQueue<>();
   private static final AtomicInteger DRAINING = new AtomicInteger();
@@ -46,7 +48,7 @@ final class ListenerPool {
 
   static void execute(Runnable task) {
     TASKS.add(task);
-    if (DRAINING.compareAndSet(0, 1)) {
+    if (DRAINING.get() == 0 && DRAINING.compareAndSet(0, 1)) {
       startDraining();
     }
     if (WATCHDOG_ASLEEP.get() && WATCHDOG_ASLEEP.getAndSet(false)) {
@@ -92,10 +94,13 @@ final class ListenerPool {
     if (!SPINNING.compareAndSet(false, true)) {
       return false;
     }
-    long start = System.nanoTime();
-    while (TASKS.isEmpty() && System.nanoTime() - start < SPIN_NANOS) {
-      Thread.onSpinWait();
-    }
+    int rounds = 0;
+    do {
+      long start = System.nanoTime();
+      while (TASKS.isEmpty() && System.nanoTime() - start < SPIN_NANOS) {
+        Thread.onSpinWait();
+      }
+    } while (TASKS.isEmpty() && ++rounds < SPINS_WHILE_EXPECTING && Dispatcher.isWatching());
     SPINNING.set(false);
     return !TASKS.isEmpty();
   }
