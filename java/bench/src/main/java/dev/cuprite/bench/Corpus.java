@@ -39,6 +39,15 @@ record Corpus(long bytes, int vocabulary, boolean cyrillic, List<Path> files) {
         Files.delete(file);
       }
     }
+    List<Path> files = newFiles(bytes);
+    Corpus corpus = new Corpus(bytes, vocabulary, cyrillic, files);
+    IntStream.range(0, files.size()).parallel().forEach(corpus::write);
+    latest = corpus;
+    return corpus;
+  }
+
+  /** Names the files for so many bytes, in memory if they fit. They go when the JVM exits. */
+  static List<Path> newFiles(long bytes) throws IOException {
     File memory = new File("/dev/shm");
     Path folder =
         memory.canWrite() && memory.getUsableSpace() > 2 * bytes
@@ -48,10 +57,7 @@ record Corpus(long bytes, int vocabulary, boolean cyrillic, List<Path> files) {
     List<Path> files = IntStream.range(0, count).mapToObj(i -> folder.resolve("" + i)).toList();
     folder.toFile().deleteOnExit();
     files.forEach(file -> file.toFile().deleteOnExit());
-    Corpus corpus = new Corpus(bytes, vocabulary, cyrillic, files);
-    IntStream.range(0, count).parallel().forEach(corpus::write);
-    latest = corpus;
-    return corpus;
+    return files;
   }
 
   List<Path> tenth() {

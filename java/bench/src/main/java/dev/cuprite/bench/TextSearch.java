@@ -156,7 +156,12 @@ public class TextSearch {
 
   @Benchmark
   public void upload(Large large) {
-    try (var stream = Rig.device().stream(large.corpus.files(), StreamOptions.defaults())) {
+    stream(large.corpus.files());
+  }
+
+  /** Sends files to the device, and does nothing with them. */
+  static void stream(List<Path> files) {
+    try (var stream = Rig.device().stream(files, StreamOptions.defaults())) {
       stream.forEach(chunk -> {});
     }
   }

@@ -30,6 +30,12 @@ import picocli.CommandLine.ScopeType;
       HistogramCommand.class,
       WordCountCommand.class,
       MatchCommand.class,
+      LinksCommand.class,
+      LogCommand.PageViews.class,
+      LogCommand.PageRank.class,
+      SimilarityCommand.class,
+      MatmulCommand.class,
+      KMeansCommand.class,
       DemoCommand.class
     })
 public final class Main {

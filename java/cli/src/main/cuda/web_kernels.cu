@@ -1,0 +1,61 @@
+// The jobs of the page-rank, page-views and links commands.
+#include <cuprite/mapreduce.cuh>
+
+#include "access_log.cuh"
+#include "html.cuh"
+
+// Counter 0 is the lines that are neither blank nor a request.
+template <class Emit, class Take>
+__device__ void withRequest(Bytes line, Emit& emit, Take take) {
+  line = line.trim();
+  const LoggedRequest request = parseRequest(line);
+  if (!request.url.empty()) {
+    take(request);
+  } else if (!line.empty()) {
+    emit.count(0);
+  }
+}
+
+struct PageRank : cuprite::Sum<long long> {
+  using Key = Bytes;
+
+  template <class Emit>
+  __device__ static void map(Bytes line, Emit& emit) {
+    withRequest(line, emit, [&](LoggedRequest request) { emit(request.url, 1); });
+  }
+};
+CUPRITE_JOB(PageRank)
+
+struct Visits : cuprite::Distinct {
+  using Key = Bytes;
+
+  template <class Emit>
+  __device__ static void map(Bytes line, Emit& emit) {
+    withRequest(line, emit, [&](LoggedRequest request) {
+      emit(cuprite::join(request.client, ' ', request.url));
+    });
+  }
+};
+CUPRITE_JOB(Visits)
+
+struct PageViews : cuprite::Sum<long long> {
+  using Key = Bytes;
+
+  template <class Emit>
+  __device__ static void map(Bytes visit, cuprite::None, Emit& emit) {
+    emit(visit.slice(visit.find(' ') + 1), 1);
+  }
+};
+CUPRITE_JOB(PageViews)
+
+// A key is a link, a zero byte that no link has, and the number of its file.
+struct Links : cuprite::Distinct {
+  using Key = Bytes;
+
+  template <class Emit>
+  __device__ static void map(cuprite::Record page, Emit& emit) {
+    html::eachLink(
+        page, [&](Bytes link) { emit(cuprite::join(html::Unescaped{link}, '\0', page.file)); });
+  }
+};
+CUPRITE_JOB(Links)
