@@ -24,12 +24,13 @@ fn side(values: jboolean) -> Side {
 /// Reads what Java's `Input.Encoded` describes.
 fn input(numbers: &[i64], paths: Vec<std::path::PathBuf>, buffers: &mut Reader) -> Result<Input> {
     Ok(match *numbers {
-        [0, cut, overlap, binary, from, to] => Input::Text(Text {
+        [0, cut, overlap, binary, from, to, first_file] => Input::Text(Text {
             paths,
             range: (from >= 0).then_some(from as u64..to as u64),
             cut: files::cut(cut as jint),
             overlap: overlap as u64,
             binary: binary != 0,
+            first_file: first_file as u64,
         }),
         [1, from, to] => Input::Indices(from..to),
         [2, columns] => Input::Rows { buffer: buffers.slice()?.into(), columns: columns as u64 },
@@ -57,6 +58,10 @@ natives! { "JobNative";
         job.out_key.require(Type::decode(key_width.into(), key_kind.into()), "the key's Codec must be for")?;
         job.out_value.require(Type::decode(value_width.into(), value_kind.into()), "the value's Codec must be for")?;
         Ok(register(&device, Arc::new(job)))
+    }
+
+    fn mode<'local>(_, job: jlong) -> jint {
+        Ok(lookup::<Job>(job, "job")?.mode as jint)
     }
 
     fn start<'local>(

@@ -38,6 +38,8 @@ pub struct Text {
     pub overlap: u64,
     /// Takes the bytes as they are, rather than as UTF-8 text.
     pub binary: bool,
+    /// The number that the first file's records carry.
+    pub first_file: u64,
 }
 
 pub enum Input {
@@ -207,7 +209,7 @@ impl Text {
             for segment in &chunk.segments {
                 segments.extend([
                     units,
-                    segment.source as u64,
+                    self.first_file + segment.source as u64,
                     segment.position,
                     segment.offset,
                     segment.bytes,
@@ -226,7 +228,7 @@ impl Text {
             ];
             map(&Batch { source: source.into(), units, likely_keys: text.bytes() / 16 })?;
             if chunk.segments.iter().any(|segment| segment.position == 0) {
-                require_utf8(session.read_state()?[state::REFUSED], &files)?;
+                require_utf8(session.read_state()?[state::REFUSED], self.first_file, &files)?;
             }
             progress.advance(chunk.end - passed);
             passed = chunk.end;
@@ -248,12 +250,12 @@ fn next_chunk(session: &Session, stream: &ChunkStream) -> Result<Option<Chunk>> 
     }
 }
 
-fn require_utf8(refused: u64, files: &[PathBuf]) -> Result<()> {
+fn require_utf8(refused: u64, first_file: u64, files: &[PathBuf]) -> Result<()> {
     let (found, remedy) = match refused % 4 {
         0 => return Ok(()),
         1 => ("UTF-16 or UTF-32", "convert it, as with iconv -f UTF-16 -t UTF-8"),
         _ => ("compressed with gzip", "unpack it, as with zcat"),
     };
-    let path = files[refused as usize / 4].display();
+    let path = files[(refused / 4 - first_file) as usize].display();
     Err(error!(File, "cannot read {path}: it is {found}, and text must be plain UTF-8; {remedy}"))
 }

@@ -46,7 +46,7 @@ pub enum Takes {
 pub struct Job {
     pub device: Arc<Device>,
     pub(crate) kernels: Arc<Kernels>,
-    pub(crate) mode: Mode,
+    pub mode: Mode,
     /// 0 if pairs are not combined in a table.
     pub(crate) slot_bytes: u64,
     pub(crate) takes: Takes,

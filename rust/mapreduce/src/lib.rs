@@ -20,7 +20,7 @@ mod tsv;
 
 pub use argument::{Parameter, View};
 pub use input::{Input, Text};
-pub use job::Job;
+pub use job::{Job, Mode};
 pub use output::Output;
 pub use pairs::{Column, Kind, Pairs, Side, Type};
 pub use run::Run;

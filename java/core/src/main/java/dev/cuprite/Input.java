@@ -122,13 +122,14 @@ public sealed class Input {
     private static final int BINARY = 3;
     private static final int FROM = 4;
     private static final int TO = 5;
+    private static final int FIRST_FILE = 6;
 
     private Files(long[] numbers, String paths) {
       super(numbers, paths, List.of());
     }
 
     private static Files cut(List<Path> paths, int cut, int overlap) {
-      return new Files(new long[] {FILES, cut, overlap, 0, -1, -1}, FileNative.names(paths));
+      return new Files(new long[] {FILES, cut, overlap, 0, -1, -1, 0}, FileNative.names(paths));
     }
 
     /** The bytes as they are: no mark or carriage return is dropped, and nothing is refused. */
@@ -147,6 +148,16 @@ public sealed class Input {
       long[] changed = numbers.clone();
       changed[FROM] = from;
       changed[TO] = to;
+      return new Files(changed, paths);
+    }
+
+    /**
+     * For a part of a longer list of files: records carry {@code first} plus their file's index in
+     * {@link Result#files}.
+     */
+    public Files numberedFrom(int first) {
+      long[] changed = numbers.clone();
+      changed[FIRST_FILE] = Objects.checkIndex(first, Integer.MAX_VALUE);
       return new Files(changed, paths);
     }
   }

@@ -16,18 +16,29 @@ import java.util.List;
  * @param <V> the type of the result's values
  */
 public final class Job<K, V> implements AutoCloseable {
+  /** What becomes of the pairs that {@code map} emits. */
+  public enum Kind {
+    // In the order of Rust's Mode.
+    MAP_ONLY,
+    GROUP,
+    REDUCE,
+    COMBINE
+  }
+
   private static final String ALIAS = "cuprite_job";
 
   final Device device;
   final Codec<K> keyCodec;
   final Codec<V> valueCodec;
   private final NativeHandle handle;
+  private final Kind kind;
 
   private Job(Device device, Codec<K> keyCodec, Codec<V> valueCodec, long handle) {
     this.device = device;
     this.keyCodec = keyCodec;
     this.valueCodec = valueCodec;
     this.handle = new NativeHandle(handle);
+    kind = Kind.values()[JobNative.mode(handle)];
   }
 
   /**
@@ -84,6 +95,21 @@ public final class Job<K, V> implements AutoCloseable {
   /** Returns the device that the job runs on. */
   public Device device() {
     return device;
+  }
+
+  /** Returns which functions the job's struct has. */
+  public Kind kind() {
+    return kind;
+  }
+
+  /** Returns how Java sees the result's keys. */
+  public Codec<K> keyCodec() {
+    return keyCodec;
+  }
+
+  /** Returns how Java sees the result's values. */
+  public Codec<V> valueCodec() {
+    return valueCodec;
   }
 
   /** Runs the job and waits for its result. An interrupt cancels it. */

@@ -14,6 +14,9 @@ final class JobNative {
       int valueWidth,
       int valueKind);
 
+  /** The place of its {@link Job.Kind}. */
+  static native int mode(long job);
+
   /** Returns the run and its request. The words hold the input's buffers, then the arguments. */
   static native long[] start(
       long job,
