@@ -206,7 +206,7 @@ public class TextSearch {
     return download(jobs(device).countWords(files));
   }
 
-  private static List<Column<?>> download(JobRun<?, ?> run) {
+  static List<Column<?>> download(JobRun<?, ?> run) {
     try (run;
         Result<?, ?> result = run.result()) {
       return List.of(result.keys(), result.values());

@@ -30,13 +30,18 @@ public final class TextJobs implements AutoCloseable {
       wordCount = Job.of(kernels.program(), "WordCount", Codec.STRING, Codec.LONG);
       match = Job.of(kernels.program(), "Match", Codec.INT, Codec.LONG);
     }
+    lowerCase = device.upload(lowerCaseTable());
+  }
+
+  /** Returns the argument of the job {@code WordCount}. */
+  public static int[] lowerCaseTable() {
     int[] lower = new int[Character.MAX_CODE_POINT + 1];
     for (int code = 0; code < lower.length; code++) {
       if ((WORD_TYPES >> Character.getType(code) & 1) != 0) {
         lower[code] = Character.toLowerCase(code);
       }
     }
-    lowerCase = device.upload(lower);
+    return lower;
   }
 
   /** Counts each longest run of letters, marks and numbers, lower-cased a code point at a time. */

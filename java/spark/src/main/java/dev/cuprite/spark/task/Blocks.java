@@ -1,0 +1,122 @@
+package dev.cuprite.spark.task;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import dev.cuprite.Column;
+import dev.cuprite.Job;
+import dev.cuprite.Result;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A result as the records of a shuffle. Each is a block of many pairs: an int that counts them,
+ * then their keys and their values as packed {@link Cells}.
+ *
+ * <p>A block's own key, modulo the number of partitions, is its partition. Those of one partition
+ * ascend in the order of the input.
+ */
+final class Blocks<K, V> extends Pages<Map.Entry<Long, byte[]>> {
+  /** A page of about this size is dealt out to the partitions within a core's caches. */
+  private static final long PAGE_BYTES = 4 << 20;
+
+  /** Few, since nothing is yet known of their size. */
+  private static final long FIRST_PAGE_ROWS = 1 << 10;
+
+  private static final long MOST_PAGES = 1 << 20;
+
+  /** In place of a partition. */
+  static final int BY_KEY = -1;
+
+  private final Task task;
+  private final Job<K, V> job;
+  private final Result<K, V> result;
+  private final int partitions;
+  private final int partition;
+  private long order;
+  private long done;
+  private long pageRows = FIRST_PAGE_ROWS;
+
+  /** Closes the result once it has been read. */
+  Blocks(Task task, Job<K, V> job, Result<K, V> result, int split, int partitions, int partition) {
+    this.task = task;
+    this.job = job;
+    this.result = result;
+    this.partitions = partitions;
+    this.partition = partition;
+    order = split * MOST_PAGES;
+  }
+
+  @Override
+  @Nullable Iterator<Map.Entry<Long, byte[]>> nextPage() {
+    if (done == result.size()) {
+      result.close();
+      return null;
+    }
+    task.requireAlive();
+    long end = Math.min(result.size(), done + pageRows);
+    byte[][] blocks = deal(result.keys(done, end), result.values(done, end));
+    long firstKey = Math.multiplyExact(order++, partitions);
+    List<Map.Entry<Long, byte[]>> page = new ArrayList<>();
+    long bytes = 0;
+    for (int target = 0; target < partitions; target++) {
+      if (blocks[target] != null) {
+        page.add(Map.entry(firstKey + target, blocks[target]));
+        bytes += blocks[target].length;
+      }
+    }
+    pageRows = Math.max(1, (end - done) * PAGE_BYTES / bytes);
+    done = end;
+    return page.iterator();
+  }
+
+  private byte[][] deal(Column<K> keyColumn, Column<V> valueColumn) {
+    Cells keys = new Cells(keyColumn, job.keyCodec());
+    Cells values = new Cells(valueColumn, job.valueCodec());
+    int[] targets = partition == BY_KEY ? keys.hash(partitions) : new int[keyColumn.size()];
+    if (partition != BY_KEY) {
+      Arrays.fill(targets, partition);
+    }
+    int[] rows = new int[partitions];
+    for (int target : targets) {
+      rows[target]++;
+    }
+    int[] keyBytes = keys.measure(targets, partitions);
+    int[] valueBytes = values.measure(targets, partitions);
+    byte[][] blocks = new byte[partitions][];
+    int[] positions = new int[partitions];
+    for (int target = 0; target < partitions; target++) {
+      int count = rows[target];
+      if (count > 0) {
+        int size =
+            Math.addExact(
+                keys.packedSize(count, keyBytes[target]),
+                values.packedSize(count, valueBytes[target]));
+        blocks[target] = new byte[Integer.BYTES + size];
+        positions[target] = wrap(blocks[target]).putInt(count).position();
+      }
+    }
+    keys.pack(targets, rows, keyBytes, blocks, positions);
+    values.pack(targets, rows, valueBytes, blocks, positions);
+    return blocks;
+  }
+
+  /** Pairs on the heap. */
+  record Pairs<K, V>(Column<K> keys, Column<V> values) {}
+
+  /** Joins blocks that together have under 2 GiB. */
+  static <K, V> Pairs<K, V> join(Job<K, V> job, List<byte[]> blocks) {
+    List<ByteBuffer> buffers = blocks.stream().map(Blocks::wrap).toList();
+    int[] rows = buffers.stream().mapToInt(ByteBuffer::getInt).toArray();
+    Column<K> keys = Cells.unpack(job.keyCodec(), buffers, rows);
+    return new Pairs<>(keys, Cells.unpack(job.valueCodec(), buffers, rows));
+  }
+
+  private static ByteBuffer wrap(byte[] block) {
+    return ByteBuffer.wrap(block).order(LITTLE_ENDIAN);
+  }
+}
