@@ -4,15 +4,19 @@
 #include "access_log.cuh"
 #include "html.cuh"
 
-// Counter 0 is the lines that are neither blank nor a request.
+// Servers escape a CR in a request, so a lone one ends a line too. Counter 0 is the lines that are
+// neither blank nor a request.
 template <class Emit, class Take>
-__device__ void withRequest(Bytes line, Emit& emit, Take take) {
-  line = line.trim();
-  const LoggedRequest request = parseRequest(line);
-  if (!request.url.empty()) {
-    take(request);
-  } else if (!line.empty()) {
-    emit.count(0);
+__device__ void eachRequest(Bytes lines, Emit& emit, Take take) {
+  for (long long start = 0, end; start < lines.size; start = end + 1) {
+    end = lines.find('\r', start);
+    const Bytes line = lines.slice(start, end).trim();
+    const LoggedRequest request = parseRequest(line);
+    if (!request.url.empty()) {
+      take(request);
+    } else if (!line.empty()) {
+      emit.count(0);
+    }
   }
 }
 
@@ -21,7 +25,7 @@ struct PageRank : cuprite::Sum<long long> {
 
   template <class Emit>
   __device__ static void map(Bytes line, Emit& emit) {
-    withRequest(line, emit, [&](LoggedRequest request) { emit(request.url, 1); });
+    eachRequest(line, emit, [&](LoggedRequest request) { emit(request.url, 1); });
   }
 };
 CUPRITE_JOB(PageRank)
@@ -31,7 +35,7 @@ struct Visits : cuprite::Distinct {
 
   template <class Emit>
   __device__ static void map(Bytes line, Emit& emit) {
-    withRequest(line, emit, [&](LoggedRequest request) {
+    eachRequest(line, emit, [&](LoggedRequest request) {
       emit(cuprite::join(request.client, ' ', request.url));
     });
   }

@@ -34,7 +34,7 @@ final class MatrixFile {
   private final DoubleStream.Builder numbers = DoubleStream.builder();
   private long count;
   private long line;
-  private long lastHeading;
+  private boolean hasHeading;
 
   // Of the first row of numbers.
   private long firstLine;
@@ -51,8 +51,8 @@ final class MatrixFile {
     MatrixFile reader = new MatrixFile(file, decimalComma);
     double[] values = reader.parse();
     int columns = reader.columns;
-    if (reader.lastHeading > 0 && output.isTerminal()) {
-      output.error(file + ": the numbers start on line " + reader.firstLine);
+    if (reader.hasHeading) {
+      output.error(file + ": took the text before line " + reader.firstLine + " for a heading");
     }
     return new MatrixSource(
         values.length / columns, columns, device -> Matrix.upload(device, values, columns));
@@ -126,7 +126,7 @@ final class MatrixFile {
     }
     if (count == 0) {
       if (cells.stream().noneMatch(cell -> NUMERIC.matcher(cell).matches())) {
-        lastHeading = line;
+        hasHeading = true;
         return;
       }
       while (cells.get(margin).isBlank()) {
@@ -159,7 +159,7 @@ final class MatrixFile {
   }
 
   private double number(String cell, int column) {
-    double value = parseDecimal(cell, decimalComma);
+    double value = parseDecimal(cell.replace('\u2212', '-'), decimalComma);
     if (Math.abs(value) <= LARGEST) {
       return value;
     }

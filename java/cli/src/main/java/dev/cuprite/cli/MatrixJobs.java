@@ -67,7 +67,7 @@ public final class MatrixJobs implements AutoCloseable {
   public int mostSimilar(Matrix matrix, long most, PairListener listener) {
     int rows = matrix.rows();
     long wanted = Math.min(most, pairs(rows));
-    long room = Math.min(pairs(rows), 2 * wanted + Math.max(panelCells, rows));
+    long room = Math.min(pairs(rows), 2 * wanted + panelCells);
     try (Matrix units = Matrix.zeros(device, rows, matrix.columns());
         DeviceBuffer<int[]> zeroRows = device.allocate(ElementType.INT, 1);
         Ranking best = new Ranking(wanted, room)) {
@@ -81,17 +81,28 @@ public final class MatrixJobs implements AutoCloseable {
           zeroRows);
       for (int first = 0, height; first < rows - 1 && wanted > 0; first += height) {
         int width = rows - first;
-        height = Math.min(panelRows(width), width);
-        long cells = (long) height * width;
-        Input stretches = Input.range(0, (cells + STRETCH - 1) / STRETCH);
-        try (Matrix panel = product(units.slice(first, height), units.slice(first, width), true);
-            Result<Long, Double> found =
-                similarPairs.run(stretches, panel.values(), cells, width, first, best.threshold)) {
-          best.add(found);
+        // A panel lower than a tile wastes work, so a wide one may take more memory.
+        height =
+            Math.min(width, Math.max(panelRows(width), Math.min(TILE, 8 * panelCells / width)));
+        try (Matrix panel = product(units.slice(first, height), units.slice(first, width), true)) {
+          offer(panel, first, best);
         }
       }
       best.report(listener);
       return zeroRows.toArray()[0];
+    }
+  }
+
+  /** In steps, so that the pairs of one always have room. */
+  private void offer(Matrix panel, int first, Ranking best) {
+    long cells = panel.values().length();
+    long stretches = (cells + STRETCH - 1) / STRETCH;
+    for (long from = 0, step = panelCells / STRETCH; from < stretches; from += step) {
+      Input part = Input.range(from, Math.min(from + step, stretches));
+      try (Result<Long, Double> found =
+          similarPairs.run(part, panel.values(), cells, panel.columns(), first, best.threshold)) {
+        best.add(found);
+      }
     }
   }
 

@@ -35,10 +35,16 @@ class MatrixFileTest {
         "\"a,\nb\",c\n\"1\", \"-2.5\"\n 300 , 4 \n",
         "# saved by numpy\n   1.0e+00  -2.5e+00\n   3.0e+02   4.0e+00\n",
         ",x,y\n,1,-2.5\n,300,4\n",
-        "1|-2.5\r300|4\r",
+        "1|\u22122.5\r300|4\r",
       })
   void readsAMatrixAsItWasSaved(String text) throws Exception {
     assertThat(timesIdentity(text, "--").out()).isEqualTo(ROWS);
+  }
+
+  @Test
+  void saysWhenItSkipsAHeading() throws Exception {
+    assertThat(timesIdentity("x,y\n\n1,2\n", "--").err()).contains("m.csv", "before line 3");
+    assertThat(timesIdentity("\n1,2\n", "--").lines()).containsExactly("1\t2");
   }
 
   @Test

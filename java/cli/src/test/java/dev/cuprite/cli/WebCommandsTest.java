@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jsoup.Jsoup;
 import org.jsoup.nodes.Element;
@@ -60,7 +61,7 @@ class WebCommandsTest {
         """
         \uFEFFa - -@"GET /x HTTP/1.1" 200 5
         a - -@"POST /x HTTP/2.0" 404 - "-" "agent \\" 200 "
-        b - Ann Lee@"GET /x" 200 5
+        b - Ann Lee@"GET /x" 200 5\ra - -@"GET /x" 200 5
 
         ::1 ident bob@"GET /with space HTTP/1.0" 400 5
         a - -@"GET /q?\\" 200 =1 HTTP/1.1" 200 5
@@ -75,7 +76,7 @@ class WebCommandsTest {
     Path log =
         Files.writeString(folder.resolve("log"), lines.replace("@", TIME).replace("\n", "\r\n"));
     String rest = "/q?\\\" 200 =1\t1\n/with space\t1\n/é\\tz\t1\n";
-    for (var command : Map.of("page-rank", 3, "page-views", 2).entrySet()) {
+    for (var command : Map.of("page-rank", 4, "page-views", 2).entrySet()) {
       Cli run = Cli.piped("--device", device, command.getKey(), log);
       assertThat(run.status()).isZero();
       assertThat(run.out()).isEqualTo("/x\t" + command.getValue() + "\n" + rest);
@@ -119,6 +120,16 @@ class WebCommandsTest {
     assertThat(Cli.piped("--device", device, "links", folder).lines())
         .hasSizeGreaterThan(1000)
         .containsExactlyElementsOf(new ArrayList<>(expected));
+  }
+
+  @ParameterizedTest
+  @MethodSource(Cli.DEVICES)
+  void findEveryLinkOfOneLargePage(String device) throws Exception {
+    List<String> links = IntStream.range(100_000, 200_000).mapToObj(i -> "/page/" + i).toList();
+    String html = "<li><a href='" + String.join("'>text</a><li><a href='", links) + "'>";
+    Path page = Files.writeString(folder.resolve("page"), html);
+    assertThat(Cli.piped("--device", device, "links", page).lines())
+        .isEqualTo(links.stream().map(link -> link + "\t" + page).toList());
   }
 
   /** By the HTML standard, from which jsoup departs here. */
