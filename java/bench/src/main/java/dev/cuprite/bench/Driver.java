@@ -46,6 +46,10 @@ final class Driver {
       critical("cuMemcpyDtoH_v2", ADDRESS, JAVA_LONG, JAVA_LONG);
   private static final MethodHandle MEMCPY_ASYNC =
       plain("cuMemcpyAsync", JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+  private static final MethodHandle MEMSET_D8_ASYNC =
+      plain("cuMemsetD8Async", JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_LONG);
+  private static final MethodHandle STREAM_WAIT_EVENT =
+      plain("cuStreamWaitEvent", JAVA_LONG, JAVA_LONG, JAVA_INT);
   private static final MethodHandle LAUNCH_KERNEL =
       plain(
           "cuLaunchKernel",
@@ -236,6 +240,22 @@ final class Driver {
   static int cuMemcpyAsync(long target, long source, long bytes, long stream) {
     try {
       return (int) MEMCPY_ASYNC.invokeExact(target, source, bytes, stream);
+    } catch (Throwable e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  static int cuMemsetD8Async(long target, int value, long bytes, long stream) {
+    try {
+      return (int) MEMSET_D8_ASYNC.invokeExact(target, value, bytes, stream);
+    } catch (Throwable e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  static int cuStreamWaitEvent(long stream, long event, int flags) {
+    try {
+      return (int) STREAM_WAIT_EVENT.invokeExact(stream, event, flags);
     } catch (Throwable e) {
       throw new AssertionError(e);
     }
