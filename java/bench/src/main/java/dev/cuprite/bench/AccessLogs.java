@@ -60,7 +60,7 @@ record AccessLogs(List<Path> files, long requests) {
         for (long size = Math.min(left, BLOCK_BYTES); block.position() + LONGEST_LINE < size; ) {
           client = random.nextInt(MEAN_VISIT) == 0 ? random.nextInt(1 << 20) : client;
           block.put((byte) '1').put((byte) '0').put(OCTETS[client >> 16]);
-          block.put(OCTETS[client >> 8 & 0xff]).put(OCTETS[client & 0xff]);
+          block.put(OCTETS[(client >> 8) & 0xff]).put(OCTETS[client & 0xff]);
           block.put(TIMES[(int) (lines++ / 1000 % TIMES.length)]);
           block.put(REQUESTS[(int) Math.exp(random.nextDouble() * logRange) - 1]);
           block.put(ENDS[client % ENDS.length]);

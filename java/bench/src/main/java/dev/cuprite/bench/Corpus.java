@@ -99,9 +99,9 @@ record Corpus(long bytes, int vocabulary, boolean cyrillic, List<Path> files) {
     for (int rest = word / DIGITS; rest > 0; rest /= DIGITS) {
       at = letter(rest % DIGITS, false, block, at);
     }
-    int noise = (word + 1) * 0x9e3779b1 >>> 8;
+    int noise = ((word + 1) * 0x9e3779b1) >>> 8;
     for (int more = noise % 6; more > 0; more--) {
-      at = letter(DIGITS + (noise >> 3 * more) % (LETTERS - DIGITS), false, block, at);
+      at = letter(DIGITS + (noise >> (3 * more)) % (LETTERS - DIGITS), false, block, at);
     }
     return at;
   }

@@ -43,7 +43,7 @@ class MatrixCommandsTest {
 
   private static double[][] numbers(Cli run) {
     return run.lines().stream()
-        .map(line -> Arrays.stream(line.split("\t")).mapToDouble(Double::parseDouble).toArray())
+        .map(line -> Arrays.stream(line.split("\t", -1)).mapToDouble(Double::parseDouble).toArray())
         .toArray(double[][]::new);
   }
 
@@ -162,7 +162,7 @@ class MatrixCommandsTest {
   @MethodSource(Cli.DEVICES)
   void randomMatricesDependOnTheSeedAlone(String device) {
     List<String> product = Cli.piped("--device", device, "matmul", "--random", "5x3").lines();
-    assertThat(product).hasSize(5).allMatch(row -> row.split("\t").length == 5);
+    assertThat(product).hasSize(5).allMatch(row -> row.split("\t", -1).length == 5);
     assertThat(
             Cli.piped("--device", "cpu", "matmul", "--random", "5x3", "--random", "3x5", "--top", 2)
                 .lines())
@@ -194,6 +194,6 @@ class MatrixCommandsTest {
     "kmeans -k 1 --iterations 0 --random 5x2, --iterations",
   })
   void misuseIsOneLine(String words, String named) {
-    assertThat(Cli.piped((Object[]) words.split(" ")).refusal()).contains(named);
+    assertThat(Cli.piped((Object[]) words.split(" ", -1)).refusal()).contains(named);
   }
 }

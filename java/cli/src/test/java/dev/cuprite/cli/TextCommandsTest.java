@@ -51,7 +51,7 @@ class TextCommandsTest {
   @ParameterizedTest
   @MethodSource(Cli.DEVICES)
   void countWordsOfAnyScriptAmongBrokenBytes(String name) throws Exception {
-    String[] pieces = " ,\n,\r\n,a,B,7,É,é,İ,Σ,Ж,\u0301,語,Ⱥ,K,𐐀,½,😀,—,\u00a0,\0".split(",");
+    String[] pieces = " ,\n,\r\n,a,B,7,É,é,İ,Σ,Ж,\u0301,語,Ⱥ,K,𐐀,½,😀,—,\u00a0,\0".split(",", -1);
     String[] broken = {
       "\u0080",
       "\u00c3",

@@ -42,7 +42,7 @@ class WebCommandsTest {
     Path log = Cli.sharedData("access.log");
     List<List<String>> visits =
         Files.readAllLines(log).stream()
-            .map(line -> line.split(" "))
+            .map(line -> line.split(" ", -1))
             .map(fields -> List.of(fields[0], fields[6]))
             .toList();
     assertThat(Cli.piped("--device", device, "page-rank", log).lines())
@@ -100,7 +100,7 @@ class WebCommandsTest {
         <script>"</scripts><a href=/no@>"</SCRIPT >~\
         <style>~</style>~<textarea>~</textarea>~ a < b ~<3~text\n\
         """
-            .split("~");
+            .split("~", -1);
     Random random = new Random(1);
     Set<String> expected = new TreeSet<>();
     for (int file = 0; file < 300; file++) {
