@@ -33,13 +33,13 @@ final class Worker {
 
   private Worker(boolean quick) {
     this.quick = quick;
-    Rig.quick = quick;
   }
 
   /** Takes whether to be quick, the filter, and the range of rows. */
   public static void main(String[] arguments) {
     try {
       Worker worker = new Worker(Boolean.parseBoolean(arguments[0]));
+      Rig.quick = worker.quick;
       List<Row> rows =
           Row.matching(arguments[1])
               .subList(Integer.parseInt(arguments[2]), Integer.parseInt(arguments[3]));
