@@ -12,8 +12,8 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One attempt at one partition, on one thread. It owns all that the attempt has on the device, and
- * attempts share nothing but code, so one that is retried starts from nothing.
+ * One attempt at one partition. It owns all that the attempt has on the device, and attempts share
+ * nothing but code, so one that is retried starts from nothing.
  */
 public final class Task implements AutoCloseable {
   /** By default Spark kills a task by setting a flag, with no interrupt, so waits look at it. */
@@ -22,6 +22,7 @@ public final class Task implements AutoCloseable {
   private final Station station;
   private final BooleanSupplier killed;
   private final Deque<AutoCloseable> owned = new ArrayDeque<>();
+  private boolean closed;
 
   /** Once {@code killed} is true, the task's work throws a {@link CancellationException}. */
   public Task(Station station, BooleanSupplier killed) {
@@ -34,7 +35,11 @@ public final class Task implements AutoCloseable {
     return station.device;
   }
 
-  <T extends AutoCloseable> T own(T resource) {
+  synchronized <T extends AutoCloseable> T own(T resource) {
+    if (closed) {
+      release(resource);
+      throw new CancellationException("the task has ended");
+    }
     owned.push(resource);
     return resource;
   }
@@ -77,9 +82,10 @@ public final class Task implements AutoCloseable {
     }
   }
 
-  /** Frees the task's buffers, however far it came. */
+  /** Frees the task's buffers, however far it came. Any thread may call it. */
   @Override
-  public void close() {
+  public synchronized void close() {
+    closed = true;
     while (!owned.isEmpty()) {
       release(owned.pop());
     }

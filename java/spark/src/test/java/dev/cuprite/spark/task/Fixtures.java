@@ -58,7 +58,6 @@ public final class Fixtures {
         y[i] = x[i] * weights[kind[i] % 2] + bias;
         if (kind[i] % 2) odd[i] = kind[i];
       }
-      __global__ void wild(int n, const int* x, int* y) { *(int*)(long long)(8 * x[0]) = 1; }
       """;
 
   private Fixtures() {}

@@ -1,0 +1,139 @@
+package dev.cuprite.spark;
+
+import dev.cuprite.spark.task.Format;
+import dev.cuprite.spark.task.Split;
+import dev.cuprite.spark.task.Storage;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.BlockLocation;
+import org.apache.hadoop.fs.FSDataInputStream;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.io.compress.CompressionCodec;
+import org.apache.hadoop.io.compress.CompressionCodecFactory;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.util.SerializableConfiguration;
+import org.apache.spark.util.Utils;
+import org.jspecify.annotations.Nullable;
+
+/** Files as Spark's own readers find them: through Hadoop, with the application's settings. */
+final class HadoopStorage implements Storage, Serializable {
+  private static final long serialVersionUID = 1L;
+
+  private final SerializableConfiguration settings;
+  private final boolean unpacks;
+  private transient @Nullable CompressionCodecFactory codecs;
+
+  HadoopStorage(Configuration settings, Format format) {
+    this.settings = new SerializableConfiguration(settings);
+    unpacks = !format.isBinary();
+  }
+
+  /** Returns the files that the patterns match, and those below the folders that they match. */
+  List<FileStatus> list(List<String> patterns) {
+    List<FileStatus> files = new ArrayList<>();
+    for (String pattern : patterns) {
+      try {
+        Path path = new Path(pattern);
+        FileSystem system = path.getFileSystem(settings.value());
+        FileStatus[] matches = system.globStatus(path);
+        if (matches == null || matches.length == 0) {
+          throw new FileNotFoundException("no file or folder matches it");
+        }
+        for (FileStatus match : matches) {
+          if (match.getPath().getName().equals(path.getName()) || !isHidden(match)) {
+            collect(system, match, files);
+          }
+        }
+      } catch (IOException e) {
+        throw new UncheckedIOException("cannot read " + pattern + ": " + e.getMessage(), e);
+      }
+    }
+    return files;
+  }
+
+  private static void collect(FileSystem system, FileStatus parent, List<FileStatus> files)
+      throws IOException {
+    if (!parent.isDirectory()) {
+      files.add(parent);
+      return;
+    }
+    for (FileStatus entry : system.listStatus(parent.getPath())) {
+      if (!isHidden(entry)) {
+        collect(system, entry, files);
+      }
+    }
+  }
+
+  /** Markers, checksums and unfinished output, but not a partition such as {@code _day=1}. */
+  private static boolean isHidden(FileStatus entry) {
+    return entry.getPath().getName().matches("\\..*|_[^=]*|.*\\._COPYING_");
+  }
+
+  Split.File describe(FileStatus file) {
+    Path path = file.getPath();
+    return new Split.File(path.toString(), file.getLen(), codec(path) == null);
+  }
+
+  /** Returns the hosts that store the start of the split. */
+  List<String> hosts(Split split) {
+    try {
+      Path path = new Path(split.files().get(0));
+      FileSystem system = path.getFileSystem(settings.value());
+      List<String> hosts = new ArrayList<>();
+      for (BlockLocation block : system.getFileBlockLocations(path, split.from(), 1)) {
+        hosts.addAll(List.of(block.getHosts()));
+      }
+      // What file systems with no locality answer.
+      hosts.remove("localhost");
+      return hosts;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  @Override
+  public Optional<java.nio.file.Path> local(String file) {
+    Path path = new Path(file);
+    return "file".equals(path.toUri().getScheme()) && codec(path) == null
+        ? Optional.of(java.nio.file.Path.of(path.toUri().getPath()))
+        : Optional.empty();
+  }
+
+  @Override
+  public InputStream open(String file, long position) throws IOException {
+    Path path = new Path(file);
+    CompressionCodec codec = codec(path);
+    FSDataInputStream in = path.getFileSystem(settings.value()).open(path);
+    try {
+      if (position > 0) {
+        in.seek(position);
+      }
+      return codec == null ? in : codec.createInputStream(in);
+    } catch (IOException | RuntimeException e) {
+      in.close();
+      throw e;
+    }
+  }
+
+  /** Spark's own scratch folder, which the cluster manager empties after a killed executor. */
+  @Override
+  public java.nio.file.Path scratch() {
+    return java.nio.file.Path.of(Utils.getLocalDir(SparkEnv.get().conf()));
+  }
+
+  private @Nullable CompressionCodec codec(Path path) {
+    if (codecs == null) {
+      codecs = new CompressionCodecFactory(settings.value());
+    }
+    return unpacks ? codecs.getCodec(path) : null;
+  }
+}

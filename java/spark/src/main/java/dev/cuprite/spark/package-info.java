@@ -1,0 +1,4 @@
+/**
+ * Kernels and MapReduce jobs on Apache Spark 4: start at {@link SparkKernel} or {@link SparkJob}.
+ */
+package dev.cuprite.spark;
