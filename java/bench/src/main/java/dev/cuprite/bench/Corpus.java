@@ -60,10 +60,6 @@ record Corpus(long bytes, int vocabulary, boolean cyrillic, List<Path> files) {
     return files;
   }
 
-  List<Path> tenth() {
-    return files.subList(0, FILES / 10);
-  }
-
   private void write(int file) {
     SplittableRandom random = new SplittableRandom(file);
     double logRange = Math.log(vocabulary + 1.0);
@@ -76,7 +72,7 @@ record Corpus(long bytes, int vocabulary, boolean cyrillic, List<Path> files) {
         while (at < size - LONGEST_WORD_BYTES) {
           long bits = random.nextLong();
           int word = (int) Math.exp((double) (bits >>> 11) * 0x1p-53 * logRange) - 1;
-          if (bits % 4 == 0 && unseen < vocabulary) {
+          if (bits % 2 == 0 && unseen < vocabulary) {
             word = unseen;
             unseen += files.size();
           }

@@ -16,6 +16,7 @@ import java.io.IOException;
 import java.nio.LongBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -46,12 +47,17 @@ public class TextSearch {
     @Param({"100 words", "50M words", "1M Cyrillic words", USUAL})
     public String text;
 
+    /** Generating takes a second a gigabyte, so a quick run reads an eighth of it eight times. */
+    final int repeats = Rig.quick ? 8 : 1;
+
     Corpus corpus;
+    List<Path> files;
 
     @Setup
     public void open() throws IOException {
       int vocabulary = Integer.parseInt(text.split(" ", 2)[0].replace("M", "000000"));
-      corpus = Corpus.of(Rig.parseSize(size), vocabulary, text.contains("Cyrillic"));
+      corpus = Corpus.of(Rig.parseSize(size) / repeats, vocabulary, text.contains("Cyrillic"));
+      files = Collections.nCopies(repeats, corpus.files()).stream().flatMap(List::stream).toList();
     }
   }
 
@@ -113,7 +119,7 @@ public class TextSearch {
       slow = true,
       needs = Needs.GPU)
   public Object count(Large large) {
-    return count(Rig.device(), large.corpus.files());
+    return count(Rig.device(), large.files);
   }
 
   @Benchmark
@@ -127,7 +133,7 @@ public class TextSearch {
       needs = Needs.GPU)
   public Object match(Large large) {
     // About one word in a thousand has it.
-    return download(jobs(Rig.device()).match("cab", large.corpus.files()));
+    return download(jobs(Rig.device()).match("cab", large.files));
   }
 
   @Benchmark
@@ -151,12 +157,12 @@ public class TextSearch {
 
   @Benchmark
   public Object tenth(Large large) {
-    return count(Rig.device(), large.corpus.tenth());
+    return count(Rig.device(), large.files.subList(0, large.files.size() / 10));
   }
 
   @Benchmark
   public void upload(Large large) {
-    stream(large.corpus.files());
+    stream(large.files);
   }
 
   /** Sends files to the device, and does nothing with them. */
@@ -166,13 +172,16 @@ public class TextSearch {
     }
   }
 
-  /** A quick run gives it a tenth of the text, and multiplies. It also checks our answer. */
+  /**
+   * It also checks our answer. A quick run times one of the repeats and multiplies, which is unfair
+   * to it where most words are new.
+   */
   @Benchmark
   public void tuned(Large large, Stopwatch watch) {
-    List<Path> files = Rig.quick ? large.corpus.tenth() : large.corpus.files();
+    List<Path> files = large.corpus.files();
     long start = System.nanoTime();
     Digest theirs = TunedCounter.count(files);
-    watch.record((System.nanoTime() - start) * (Rig.quick ? 10.0 : 1.0));
+    watch.record((double) (System.nanoTime() - start) * large.repeats);
 
     LongBuffer counts = count(Rig.device(), files).get(1).data().asLongBuffer();
     Digest ours = Digest.of(IntStream.range(0, counts.limit()).parallel().mapToLong(counts::get));
