@@ -242,6 +242,7 @@ fn fatbins_are_read_however_they_are_compressed() {
         let bytes = fs::read(folder.path().join("k.fatbin")).unwrap();
         check_foreign(&bytes);
         assert!((0..bytes.len()).all(|length| image::read(&bytes[..length], HOPPER).is_err()));
+        cuprite_fuzz::bytes(&[bytes], |fatbin| image::read(fatbin, HOPPER).is_ok());
     }
 }
 
@@ -250,14 +251,7 @@ fn a_damaged_image_never_panics_and_a_short_cubin_is_refused() {
     let built = build(&require!(nvrtc(), "NVRTC"), MIXED, &[]).unwrap();
     let cubin = &built.compiled.image;
     assert!((0..cubin.len()).all(|length| image::read(&cubin[..length], HOPPER).is_err()));
-    for image in [cubin, &built.ptx] {
-        let refusals = (0..image.len()).filter(|&position| {
-            let mut damaged = image.clone();
-            damaged[position] ^= 0xff;
-            image::read(&damaged, HOPPER).is_err()
-        });
-        assert!(refusals.count() > 0);
-    }
+    cuprite_fuzz::bytes(&[cubin, &built.ptx], |image| image::read(image, HOPPER).is_ok());
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! and compiles it again followed by [`TEMPLATE`] and a use of [`codes_type`] for each.
 
 use std::collections::HashMap;
+use std::fmt;
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
@@ -12,6 +13,9 @@ use crate::{Result, error};
 
 /// C++14 that needs no header. CUDA's vector types must be declared before it.
 pub const TEMPLATE: &str = include_str!("signature.cuh");
+
+/// A longer name stays mangled.
+const MAX_NAME_BYTES: usize = 256 << 10;
 
 const POINTER: u64 = 1 << 12;
 const CONST: u64 = 1 << 13;
@@ -65,11 +69,23 @@ pub fn parameter_list(symbol: &str) -> Option<String> {
 fn render(symbol: &str, options: &DemangleOptions) -> Option<String> {
     // Without the prefix, a C name such as `f` would be read as a type.
     let parsed = Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
-    let text = parsed.demangle_with_options(options).ok()?.replace("(anonymous namespace)::", "");
+    let mut text = Bounded(String::new());
+    parsed.structured_demangle(&mut text, options).ok()?;
+    let text = text.0.replace("(anonymous namespace)::", "");
     // NVIDIA's compilers wrap what has internal linkage in a namespace of their own.
     match text.strip_prefix("_INTERNAL_").and_then(|rest| rest.split_once("::")) {
         Some((_, name)) => Some(name.to_owned()),
         None => Some(text),
+    }
+}
+
+/// A symbol refers back to its own parts, so a short one can stand for terabytes of text.
+struct Bounded(String);
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > MAX_NAME_BYTES { Err(fmt::Error) } else { Ok(()) }
     }
 }
 

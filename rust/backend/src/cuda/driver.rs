@@ -238,3 +238,30 @@ fn meaning(code: c_uint) -> (ErrorKind, Option<(&'static str, &'static str)>) {
     };
     (kind, Some((problem, remedy)))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn a_function_that_the_driver_lacks_fails_by_name_and_the_others_work() {
+        let folder = tempfile::tempdir().unwrap();
+        let source = "extern \"C\" int cuDriverGetVersion(int* it) { *it = 11020; return 0; }";
+        std::fs::write(folder.path().join("old.cpp"), source).unwrap();
+        let mut compiler = Command::new("c++");
+        compiler.current_dir(&folder).args(["-shared", "-fPIC", "old.cpp", "-o", "old.so"]);
+        assert!(compiler.status().unwrap().success());
+
+        let mut version = 0;
+        // SAFETY: the library has no initialiser, and its one function writes one int.
+        let (present, absent) = unsafe {
+            let driver = Driver::resolve(Library::new(folder.path().join("old.so")).unwrap());
+            let absent = call!(driver, cuGraphLaunch(ptr::null_mut(), ptr::null_mut()));
+            (call!(driver, cuDriverGetVersion(&mut version)), absent)
+        };
+        assert!(present.is_ok() && version == 11020);
+        assert!(absent.unwrap_err().message.contains("lacks cuGraphLaunch; install driver"));
+    }
+}

@@ -166,3 +166,22 @@ fn text_and_json_hold_every_layer() {
     assert_eq!(json["pci"]["gpus"][0]["driver"], "nvidia");
     assert!(json["problem"].is_null() && json["nvrtc"]["problem"].is_string());
 }
+
+#[test]
+fn damaged_files_give_a_report_all_the_same() {
+    let listing = format!("0600\t10de2330\t10{}\tnvidia\n0601\t10de22ba\t0\n", "\t0".repeat(14));
+    let version = "NVRM version: NVIDIA UNIX x86_64 Kernel Module  580.65.06  Sun Jul 27\n";
+    for (machine, file, sample) in [
+        (Machine::new(), "proc/bus/pci/devices", &*listing),
+        (Machine::new(), "proc/driver/nvidia/version", version),
+        (Machine::h100(None), "sys/bus/pci/devices/0000:06:00.0/class", "0x030200\n"),
+    ] {
+        let machine = machine.file(file, "");
+        cuprite_fuzz::bytes(&[sample], |bytes| {
+            fs::write(machine.0.path().join(file), bytes).unwrap();
+            let report = machine.report(no_driver());
+            assert!(report.to_string().contains("no libcuda") && report.to_json().contains("pci"));
+            !report.pci.gpus.is_empty() || report.driver.version.is_some()
+        });
+    }
+}

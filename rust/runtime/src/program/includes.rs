@@ -182,7 +182,7 @@ fn references(line: &str) -> Option<Vec<Range<usize>>> {
         let start = line.len() - rest.len();
         Some(start..start + rest[1..].find(close)? + 2)
     };
-    let mut found = Vec::new();
+    let mut found: Vec<Range<usize>> = Vec::new();
     // A directive may follow a comment, but then not much else may come before it.
     let code = line.split_once("*/").map_or(line, |(_, after)| after);
     let directive = [line, code].into_iter().find_map(|text| text.trim_start().strip_prefix('#'));
@@ -196,10 +196,11 @@ fn references(line: &str) -> Option<Vec<Range<usize>>> {
     for (start, word) in line.match_indices("__has_include") {
         let rest = &line[start + word.len()..];
         if let Some(argument) = rest.trim_start_matches("_next").trim_start().strip_prefix('(') {
-            found.push(literal(argument).filter(|_| !rest.starts_with("_next"))?);
+            let apart = found.last().is_none_or(|last| last.end <= start);
+            found.push(literal(argument).filter(|_| apart && !rest.starts_with("_next"))?);
         }
     }
-    found.is_sorted_by(|a, b| a.end <= b.start).then_some(found)
+    Some(found)
 }
 
 /// Whether what follows `# include` is words, as in a comment, rather than a macro.

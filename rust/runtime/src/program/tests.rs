@@ -5,12 +5,15 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use cuprite_backend::ErrorKind;
-use cuprite_backend::compile::Source;
+use cuprite_backend::compile::image::Code;
+use cuprite_backend::compile::{
+    Architecture, Compiled, KernelEntry, Parameter, ParameterKind, Source,
+};
 use tempfile::TempDir;
 
 use super::cache::Cache;
-use super::unit::{MAX_FILE_BYTES, Unit};
-use super::{names, sealed};
+use super::unit::{MAX_FILE_BYTES, Unit, clean};
+use super::{Package, names, sealed};
 
 fn write(root: &Path, name: &str, text: &str) {
     let path = root.join(name);
@@ -149,4 +152,57 @@ fn a_full_cache_drops_what_was_used_longest_ago() {
     cache.put(key(3), &vec![3u8; 1000]);
     let kept = [0, 1, 2, 3].map(|number| cache.get::<Vec<u8>>(key(number)).is_some());
     assert_eq!(kept, [true, false, true, true]);
+}
+
+#[test]
+fn gathering_keeps_every_line_and_what_it_writes_can_be_gathered_again() {
+    let text = "\u{feff}#include \"lib/a.h\"\r\n/* x */ # include <lib/../lib/b.h> // y\n\
+                #if __has_include(\"c.h\") || __has_include (<lib/b.h>)\n# include the rest\n";
+    cuprite_fuzz::text(&[text], |text| {
+        let headers = vec![("lib/a.h".into(), text.into()), ("lib/b.h".into(), String::new())];
+        let Ok(unit) = Unit::new(Source { headers, ..source(text) }) else { return false };
+        let lines = |text: &str| text.matches('\n').count();
+        assert_eq!(lines(&unit.source.text), lines(&clean("", text).unwrap()));
+        assert!(Unit::new(unit.source).unwrap().self_contained || !unit.self_contained);
+        unit.self_contained
+    });
+}
+
+#[test]
+fn a_line_of_unclosed_has_includes_takes_linear_time() {
+    let line = "__has_include(<".repeat(500_000) + ">";
+    assert!(!Unit::new(source(&line)).unwrap().self_contained);
+}
+
+#[test]
+fn an_instance_that_passes_cannot_end_its_expression() {
+    cuprite_fuzz::text(&["::ns::k<const float*, a<b[2]>, (unsigned int)(1 << 3)>"], |name| {
+        let passes = names::check_instance(name).is_ok();
+        assert!(!(passes && name.contains([';', '{', '}', '"', '\'', '#', '/', '\\', '\n'])));
+        passes
+    });
+}
+
+#[test]
+fn any_damage_to_a_package_or_an_entry_is_seen_and_a_true_checksum_on_it_does_no_harm() {
+    let parameters = vec![Parameter { kind: ParameterKind::Struct, bytes: 24, alignment: 8 }];
+    let kernels = vec![KernelEntry { name: "k".into(), symbol: "_Z1k1S".into(), parameters }];
+    let compiled = Compiled { image: vec![7; 40], kernels, variables: vec![], log: "log".into() };
+    let code = Code::Machine { architecture: Architecture(90), toolkit: Some(12) };
+    let unit = Unit::new(source("__global__ void k(S) {}")).unwrap();
+    let fields = (unit, vec!["k<1>"], vec![(code, &compiled)], &compiled.kernels, "");
+    let package = sealed::open::<Package>(&sealed::seal(&fields)).unwrap().to_bytes();
+    let entry = sealed::seal(&compiled);
+
+    let loads = |bytes: &[u8]| {
+        Package::from_bytes(bytes).is_ok() || sealed::open::<Compiled>(bytes).is_some()
+    };
+    cuprite_fuzz::bytes(&[&package, &entry], |bytes| {
+        assert_eq!(loads(bytes), bytes == package || bytes == entry);
+        let Some(body) = bytes.get(blake3::OUT_LEN..) else { return false };
+        let reseal = |body: &[u8]| [blake3::hash(body).as_bytes(), body].concat();
+        let header = package.len() - sealed::seal(&fields).len();
+        let repacked = body.get(header..).map(|body| [&package[..header], &reseal(body)].concat());
+        loads(&reseal(body)) | repacked.is_some_and(|bytes| loads(&bytes))
+    });
 }

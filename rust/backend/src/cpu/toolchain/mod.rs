@@ -4,6 +4,8 @@ mod build;
 mod headers;
 mod inspect;
 mod refusals;
+#[cfg(test)]
+mod tests;
 mod thread_locals;
 mod tokens;
 mod translate;

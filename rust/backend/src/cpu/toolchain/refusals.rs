@@ -52,8 +52,8 @@ fn feature(tokens: &[Token]) -> Option<&'static str> {
     match text(0) {
         "asm" | "__asm" | "__asm__" => {
             // An empty statement only restrains the compiler, and does so here too.
-            let mut code = tokens.iter().skip_while(|token| !token.text.starts_with('"'));
-            let empty = code.next()?.text == "\"\"" && !code.next()?.text.starts_with('"');
+            let mut code = tokens.iter().take(8).skip_while(|token| !token.text.ends_with('"'));
+            let empty = code.next()?.text == "\"\"" && !code.next()?.text.ends_with('"');
             (!empty).then_some("inline PTX")
         }
         "cudaTextureObject_t" => Some("textures"),

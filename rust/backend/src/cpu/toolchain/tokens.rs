@@ -23,11 +23,11 @@ impl Token<'_> {
 
 /// Leaves out the files whose path starts with `skipped`.
 pub fn split<'a>(text: &'a str, skipped: &str) -> Vec<Token<'a>> {
-    let (mut tokens, mut offset, mut file, mut line) = (Vec::new(), 0, "", 1);
+    let (mut tokens, mut offset, mut file, mut line) = (Vec::new(), 0, "", 1_u32);
     while let Some(&first) = text.as_bytes().get(offset) {
         let rest = &text[offset..];
         let length = if first == b'\n' {
-            line += 1;
+            line = line.saturating_add(1);
             1
         } else if first.is_ascii_whitespace() {
             1
@@ -39,7 +39,7 @@ pub fn split<'a>(text: &'a str, skipped: &str) -> Vec<Token<'a>> {
             whole.len()
         } else {
             let token = Token { text: &rest[..token_length(rest)], offset, file, line };
-            line += token.text.matches('\n').count() as u32;
+            line = line.saturating_add(token.text.matches('\n').count() as u32);
             tokens.push(token);
             token.text.len()
         };
