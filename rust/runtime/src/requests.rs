@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use cuprite_backend::{Error, Result};
 
-use crate::scheduler::{Failure, Job, Outcome, Phase, Remote, RequestId, Scheduler};
+use crate::scheduler::{Effect, Failure, Job, Outcome, Phase, Remote, RequestId, Scheduler};
 use crate::spin::{block_until, spin_until};
 use crate::{Device, Slice};
 
@@ -141,10 +141,20 @@ fn poll(scheduler: &mut Scheduler, request: RequestId) -> Phase {
 }
 
 impl Remote {
+    /// A failure may cross between devices any number of times, so this loops and never recurses.
     pub(crate) fn resolve(self, failure: Option<Failure>) {
-        if let Some(device) = self.device.upgrade() {
+        let mut due = vec![(self, failure)];
+        while let Some((remote, failure)) = due.pop() {
+            let Some(device) = remote.device.upgrade() else { continue };
             device.with_scheduler(|scheduler| {
-                scheduler.resolve(self.request, failure.map_or(Ok(None), Err))
+                scheduler.resolve(remote.request, failure.map_or(Ok(None), Err));
+                scheduler.advance();
+                for effect in std::mem::take(&mut scheduler.effects) {
+                    match effect {
+                        Effect::Resolve(follower, failure) => due.push((follower, failure)),
+                        other => scheduler.effects.push(other),
+                    }
+                }
             });
         }
     }

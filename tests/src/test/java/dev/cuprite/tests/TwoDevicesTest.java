@@ -134,4 +134,16 @@ class TwoDevicesTest extends DeviceCase {
     unrelated.waitFor();
     assertThat(device.isLost()).isFalse();
   }
+
+  @Test
+  void aCancellationCrossesBetweenDevicesAnyNumberOfTimes() throws InterruptedException {
+    List<CommandQueue> queues = List.of(queue, peer.queue());
+    UserRequest gate = gate();
+    Request last = gate;
+    for (int i = 0; i < 20_000; i++) {
+      last = queues.get(i % 2).after(last).batch(commands -> {});
+    }
+    gate.cancel();
+    assertThat(last.waitStatus().isCancelled()).isTrue();
+  }
 }
