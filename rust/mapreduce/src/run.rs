@@ -70,7 +70,9 @@ impl Run {
             drop((input, job));
             Self::conclude(&this, &device, request, output);
         };
-        match thread::Builder::new().name("cuprite-job".into()).spawn(life) {
+        let workers = device.runtime().workers.clone();
+        match thread::Builder::new().name("cuprite-job".into()).spawn(move || workers.enlist(life))
+        {
             Ok(thread) => *run.thread.lock() = Some(thread),
             Err(cause) => {
                 _ = device.resolve(

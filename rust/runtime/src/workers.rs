@@ -33,6 +33,13 @@ impl Workers {
         Arc::new(Self { scope, state: Mutex::default(), arrived: Condvar::new() })
     }
 
+    /// Every thread that uses a device must live inside this: any poll may finish a read, and so
+    /// call into the host language.
+    pub fn enlist(&self, life: impl FnOnce()) {
+        let mut life = Some(life);
+        (self.scope)(&mut || life.take().map_or((), |life| life()));
+    }
+
     /// The chore must not panic.
     pub fn spawn(self: &Arc<Self>, chore: impl FnOnce() + Send + 'static) {
         let mut state = self.state.lock();
@@ -45,7 +52,7 @@ impl Workers {
         state.threads += 1;
         drop(state);
         let workers = self.clone();
-        let life = move || (workers.scope)(&mut || workers.serve(Some(KEEP_ALIVE)));
+        let life = move || workers.enlist(|| workers.serve(Some(KEEP_ALIVE)));
         if thread::Builder::new().name("cuprite-worker".into()).spawn(life).is_err() {
             // Late is better than never: the caller stands in for the thread it could not start.
             self.serve(None);

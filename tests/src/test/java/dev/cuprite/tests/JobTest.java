@@ -262,6 +262,19 @@ class JobTest extends JobCase {
   }
 
   @Test
+  void readsSucceedWhenItIsAJobThatNoticesTheirEnd() throws InterruptedException {
+    Job<Integer, Long> job = job("Sums", Codec.INT, Codec.LONG);
+    DeviceBuffer<int[]> seven = ints(7);
+    for (int round = 0; round < 20; round++) {
+      int[] host = new int[1];
+      Request read = queue.read(seven, host);
+      job.run(Input.range(0, 100), 1, 1).close();
+      read.waitFor();
+      assertThat(host).containsExactly(7);
+    }
+  }
+
+  @Test
   void failsWithTheWorkThatWasToWriteItsInput() {
     DeviceBuffer<float[]> data = own(device.allocate(ElementType.FLOAT, 2));
     queue.after(failedGate("no data")).fill(data, 1f);
