@@ -1,5 +1,6 @@
 //! One opened device: its scheduler's lock, and its life from opening to closing.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -303,18 +304,21 @@ impl Device {
 
     /// Fails the requests at the head of closing lanes for as long as a gate holds them up.
     fn fail_gated(&self, mut heads: Vec<RequestId>) {
+        // One failure for all of them, so that it is logged once.
+        let failure = LazyCell::new(|| {
+            Failure::new(error!(
+                Other,
+                "not run: its queue was closed while it waited for an open UserRequest"
+            ))
+        });
         loop {
             heads.retain(|&request| self.is_gated(request));
             if heads.is_empty() {
                 return;
             }
             heads = self.with_scheduler(|scheduler| {
-                let reason = error!(
-                    Other,
-                    "not run: its queue was closed while it waited for an open UserRequest"
-                );
                 // One at a time, since failing the oldest may free the others.
-                scheduler.fail_oldest(&heads, reason);
+                scheduler.fail_oldest(&heads, &failure);
                 scheduler.advance();
                 scheduler.sweep_closing_lanes()
             });

@@ -98,11 +98,11 @@ impl Scheduler {
         next.chain(leases.filter(|_| self.closing)).collect()
     }
 
-    pub fn fail_oldest(&mut self, requests: &[RequestId], error: Error) {
+    pub fn fail_oldest(&mut self, requests: &[RequestId], failure: &Failure) {
         let orders = requests.iter().filter_map(|&id| Some((self.nodes.get(id)?.order, id)));
         let Some((_, oldest)) = orders.min() else { return };
         if self.phase(oldest) == Phase::Queued || self.led_leases.contains(&oldest) {
-            self.resolve(oldest, Err(Failure::new(error)));
+            self.resolve(oldest, Err(failure.clone()));
         }
     }
 

@@ -14,6 +14,9 @@ final class Parking {
   /** A spinning virtual thread keeps its carrier from other work. */
   private static final long VIRTUAL_SPIN_NANOS = 20_000;
 
+  /** Waits on a lease end when it is granted, and nothing signals its return. */
+  private static final long LEASE_RECHECK_MILLIS = 1;
+
   private static final @Nullable Class<?> VIRTUAL_THREAD = virtualThreadClass();
 
   private Parking() {}
@@ -69,7 +72,11 @@ final class Parking {
     boolean interrupted = false;
     for (long id = next.getAsLong(); id != 0; id = next.getAsLong()) {
       try {
-        await(new Completion(device, id, 0), FOREVER);
+        Completion run = new Completion(device, id, 0);
+        await(run, FOREVER);
+        if (run.phase() == Completion.GRANTED) {
+          Thread.sleep(LEASE_RECHECK_MILLIS);
+        }
       } catch (InterruptedException e) {
         interrupted = true;
       }

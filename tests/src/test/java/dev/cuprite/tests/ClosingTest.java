@@ -255,4 +255,30 @@ class ClosingTest extends DeviceCase {
         () -> weak.refersTo(null) && ProcessHandle.current().children().allMatch(others::contains));
     eventually("the array is filled", () -> Arrays.stream(result).allMatch(value -> value == 7));
   }
+
+  @Test
+  void whatOneCloseFailsIsReportedTogether() throws InterruptedException {
+    CommandQueue closing = device.newQueue();
+    CommandQueue gated = closing.after(gate());
+    List<Request> held = Stream.generate(() -> gated.batch(commands -> {})).limit(200).toList();
+    closing.close();
+    // The progress thread may have failed some of them.
+    assertThat(device.unseenFailures()).hasSizeBetween(1, 20);
+    for (Request request : held) {
+      assertFails(request, "UserRequest");
+    }
+  }
+
+  @Test
+  void closingSleepsWhileAnotherThreadHasBorrowedTheQueue() throws Exception {
+    CommandQueue closing = device.newQueue();
+    CompletableFuture<Void> done = new CompletableFuture<>();
+    var borrower = parked(() -> closing.lend(stream -> done.join()));
+    try {
+      parked(Executors.callable(closing::close));
+    } finally {
+      done.complete(null);
+    }
+    borrower.join().waitFor();
+  }
 }
