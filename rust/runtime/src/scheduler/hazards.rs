@@ -3,19 +3,20 @@
 //! Conflicts are looked up when a request is about to start, not stored as edges when it is
 //! submitted. A cancelled request then simply disappears, and those around it stay ordered.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 use cuprite_backend::Tick;
+use rangemap::RangeSet;
 use slotmap::SlotMap;
 use smallvec::SmallVec;
 
 use super::lane::Lane;
 use super::spoiled::Spoiled;
 use super::{Failure, LaneId, RequestId};
-use crate::Buffer;
 use crate::buffer::overlap;
 use crate::work::Access;
+use crate::{Buffer, Mode, Work};
 
 /// Submissions to other lanes that must finish first.
 pub(super) type Fences = SmallVec<[(LaneId, Tick); 2]>;
@@ -71,6 +72,22 @@ impl Trackers {
             *tracker = Tracker { generation: identity.generation, ..Tracker::default() };
         }
         tracker
+    }
+
+    /// Why the work of this order may not run: it reads spoiled bytes before replacing them.
+    #[cold]
+    pub fn obstacle(&mut self, work: &Work, order: u64) -> Option<Failure> {
+        let mut replaced = BTreeMap::<usize, RangeSet<u64>>::new();
+        work.accesses.iter().find_map(|access| {
+            let replaced = replaced.entry(access.buffer.identity.slot).or_default();
+            if access.mode == Mode::Overwrite {
+                replaced.insert(access.range.clone());
+                return None;
+            }
+            let spoiled = &self.of(&access.buffer).spoiled;
+            let mut read = replaced.gaps(&access.range);
+            read.find_map(|part| spoiled.obstacle(&part, order)).map(Failure::through_bytes)
+        })
     }
 }
 
@@ -166,12 +183,20 @@ impl Tracker {
     }
 
     pub fn spoil(&mut self, range: Range<u64>, order: u64, failure: &Failure) {
-        self.spoiled.spoil(range, order, failure, |after, before| {
-            self.lanes.iter().any(|claims| {
-                let first = claims.held.partition_point(|claim| claim.at <= after);
-                claims.held.get(first).is_some_and(|claim| claim.at < before)
-            })
-        });
+        self.spoiled.spoil(range, order, failure, is_held_between(&self.lanes));
+    }
+
+    pub fn accept(&mut self, range: &Range<u64>, order: u64) {
+        self.spoiled.accept(range, order, is_held_between(&self.lanes));
+    }
+}
+
+fn is_held_between(lanes: &[Claims]) -> impl Fn(u64, u64) -> bool {
+    move |after, before| {
+        lanes.iter().any(|claims| {
+            let first = claims.held.partition_point(|claim| claim.at <= after);
+            claims.held.get(first).is_some_and(|claim| claim.at < before)
+        })
     }
 }
 

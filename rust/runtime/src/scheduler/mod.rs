@@ -390,7 +390,7 @@ impl Scheduler {
     }
 
     pub fn accept_failure(&mut self, slice: Slice) {
-        self.trackers.of(slice.buffer()).spoiled.accept(&slice.range(), self.next_order);
+        self.trackers.of(slice.buffer()).accept(&slice.range(), self.next_order);
     }
 
     /// While paused, queues start nothing.

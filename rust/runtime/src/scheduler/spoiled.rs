@@ -5,29 +5,41 @@
 
 use std::ops::Range;
 
+use rangemap::RangeMap;
+use smallvec::{SmallVec, smallvec};
+
 use super::Failure;
-use crate::buffer::overlap;
 
 #[derive(Clone)]
 struct Mark {
-    range: Range<u64>,
     /// The orders of the requests that may not read these bytes.
     affects: Range<u64>,
     failure: Failure,
 }
 
+/// A request fails once, so its order stands for its failure.
+impl PartialEq for Mark {
+    fn eq(&self, other: &Self) -> bool {
+        self.affects == other.affects
+    }
+}
+
+impl Eq for Mark {}
+
+type Marks = SmallVec<[Mark; 1]>;
+
+/// `is_held_between` below says whether any request between two orders is still to use the buffer.
+/// It lets marks that no longer make a difference go.
 #[derive(Default)]
 pub(super) struct Spoiled {
-    marks: Vec<Mark>,
+    bytes: RangeMap<u64, Marks>,
 }
 
 impl Spoiled {
     pub fn is_empty(&self) -> bool {
-        self.marks.is_empty()
+        self.bytes.is_empty()
     }
 
-    /// `is_held_between` says whether any request between two orders is still to use the buffer.
-    /// If none is, two marks on the same bytes are as good as one, which keeps their number down.
     pub fn spoil(
         &mut self,
         range: Range<u64>,
@@ -35,67 +47,54 @@ impl Spoiled {
         failure: &Failure,
         is_held_between: impl Fn(u64, u64) -> bool,
     ) {
-        let mut from = order;
-        self.marks.retain(|mark| {
-            if mark.affects.end != u64::MAX {
-                return is_held_between(mark.affects.start, mark.affects.end);
-            }
-            let other = mark.affects.start;
-            let merges =
-                mark.range == range && !is_held_between(order.min(other), order.max(other));
-            from = if merges { from.min(other) } else { from };
-            !merges
+        let new = Mark { affects: order..u64::MAX, failure: failure.clone() };
+        let sound: Vec<_> = self.bytes.gaps(&range).collect();
+        self.edit(&range, |marks| {
+            marks.retain(|mark| match mark.affects {
+                Range { start, end: u64::MAX } => {
+                    is_held_between(order.min(start), order.max(start))
+                }
+                Range { start, end } => is_held_between(start, end),
+            });
+            marks.push(new.clone());
         });
-        self.marks.push(Mark { range, affects: from..u64::MAX, failure: failure.clone() });
+        self.bytes.extend(sound.into_iter().map(|part| (part, smallvec![new.clone()])));
     }
 
-    /// Why the request of this order may not read `range`, once it has itself written `replaced`.
-    pub fn obstacle(
-        &self,
-        range: &Range<u64>,
-        order: u64,
-        replaced: &[Range<u64>],
-    ) -> Option<&Failure> {
-        let is_obstacle = |mark: &&Mark| {
-            if !mark.affects.contains(&order) || !overlap(&mark.range, range) {
-                return false;
-            }
-            let (mut start, end) =
-                (mark.range.start.max(range.start), mark.range.end.min(range.end));
-            while let Some(covering) = replaced.iter().find(|part| part.contains(&start)) {
-                start = covering.end;
-            }
-            start < end
-        };
-        self.marks.iter().find(is_obstacle).map(|mark| &mark.failure)
+    /// Why the request of this order may not read `range`.
+    pub fn obstacle(&self, range: &Range<u64>, order: u64) -> Option<&Failure> {
+        let mut marks = self.bytes.overlapping(range).flat_map(|(_, marks)| marks);
+        marks.find(|mark| mark.affects.contains(&order)).map(|mark| &mark.failure)
     }
 
     /// The request of this order has replaced `range`. Every earlier reader has started.
     pub fn replace(&mut self, range: &Range<u64>, order: u64) {
-        self.cut(range, order, |_| None);
+        self.edit(range, |marks| marks.retain(|mark| mark.affects.start >= order));
     }
 
-    /// Requests from this order on may read `range`. Earlier ones that are still held may not.
-    pub fn accept(&mut self, range: &Range<u64>, order: u64) {
-        self.cut(range, order, |mark| {
-            mark.failure.mark_seen();
-            Some(Mark { affects: mark.affects.start..mark.affects.end.min(order), ..mark })
+    /// Requests from this order, the next, on may read `range`. Earlier ones still held may not.
+    pub fn accept(
+        &mut self,
+        range: &Range<u64>,
+        order: u64,
+        is_held_between: impl Fn(u64, u64) -> bool,
+    ) {
+        self.edit(range, |marks| {
+            marks.retain(|mark| {
+                mark.failure.mark_seen();
+                mark.affects.end = mark.affects.end.min(order);
+                is_held_between(mark.affects.start, mark.affects.end)
+            })
         });
     }
 
-    /// Passes the parts inside `range` of marks older than `order` through `inside`.
-    fn cut(&mut self, range: &Range<u64>, order: u64, inside: impl Fn(Mark) -> Option<Mark>) {
-        let hit: Vec<_> = self
-            .marks
-            .extract_if(.., |mark| mark.affects.start < order && overlap(&mark.range, range))
-            .collect();
-        for mark in hit {
-            let part =
-                |range: Range<u64>| (!range.is_empty()).then(|| Mark { range, ..mark.clone() });
-            let middle = mark.range.start.max(range.start)..mark.range.end.min(range.end);
-            self.marks.extend(part(mark.range.start..middle.start));
-            self.marks.extend(part(middle.end..mark.range.end));
-            self.marks.extend(part(middle).and_then(&inside));
+    /// Changes the marks of each spoiled part of `range`.
+    fn edit(&mut self, range: &Range<u64>, change: impl Fn(&mut Marks)) {
+        let clip = |part: &Range<u64>| part.start.max(range.start)..part.end.min(range.end);
+        let parts = self.bytes.overlapping(range).map(|(part, marks)| (clip(part), marks.clone()));
+        for (part, mut marks) in parts.filter(|part| !part.0.is_empty()).collect::<Vec<_>>() {
+            change(&mut marks);
+            if marks.is_empty() { self.bytes.remove(part) } else { self.bytes.insert(part, marks) }
         }
     }
 }

@@ -91,26 +91,8 @@ impl Scheduler {
         if let Some(earlier) = lane.and_then(|lane| lane.on_host) {
             return Readiness::Behind(earlier);
         }
-        if any_spoiled {
-            let mut replaced = Vec::new();
-            for access in &work.accesses {
-                let (slot, spoiled) =
-                    (access.buffer.identity.slot, &self.trackers.of(&access.buffer).spoiled);
-                if spoiled.is_empty() {
-                    continue;
-                } else if access.mode == Mode::Overwrite {
-                    replaced.push((slot, access.range.clone()));
-                    continue;
-                }
-                let own: Vec<_> = replaced
-                    .iter()
-                    .filter(|part| part.0 == slot)
-                    .map(|part| part.1.clone())
-                    .collect();
-                if let Some(failure) = spoiled.obstacle(&access.range, node.order, &own) {
-                    return Readiness::Doomed(failure.through_bytes());
-                }
-            }
+        if any_spoiled && let Some(failure) = self.trackers.obstacle(work, node.order) {
+            return Readiness::Doomed(failure);
         }
         let mut soon = false;
         for (id, earlier) in node.after.iter().filter_map(|&id| Some((id, self.nodes.get(id)?))) {

@@ -184,4 +184,19 @@ class FailureTest extends DeviceCase {
     assertFails(work, "garbage-collected");
     assertThat(heard.get().isSuccess()).isFalse();
   }
+
+  @Test
+  void eachOfManyCancelledSlicesIsSpoiledAlone() {
+    int count = 40_000;
+    DeviceBuffer<int[]> x = zeros(2L * count);
+    CommandQueue gated = queue.after(gate());
+    for (long i = 0; i < count; i++) {
+      gated.fill(x.slice(2 * i, 1), 1).cancel();
+    }
+    assertThat(x.slice(count + 1, 1).toArray()).containsExactly(0);
+    assertThatThrownBy(x.slice(count, 1)::toArray).hasMessageContaining("cancelled");
+    x.slice(0, count + 1).clearFailure();
+    assertThat(x.slice(0, count + 2).toArray()).containsOnly(0);
+    assertThatThrownBy(x::toArray).hasMessageContaining("cancelled");
+  }
 }
