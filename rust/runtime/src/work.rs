@@ -152,16 +152,22 @@ impl Work {
         if range.is_empty() {
             return;
         }
-        let mut recent = self.accesses.iter_mut().rev().take(LOOK_BACK);
-        match recent
-            .find(|access| Arc::ptr_eq(&access.buffer, slice.buffer()) && access.range == range)
-        {
-            Some(twin) if twin.mode == Mode::Read && mode != Mode::Read => {
-                twin.mode = Mode::ReadWrite
+        let recent = self.accesses.iter_mut().rev().take(LOOK_BACK);
+        let same_buffer = recent.filter(|access| Arc::ptr_eq(&access.buffer, slice.buffer()));
+        for (age, earlier) in same_buffer.enumerate() {
+            let covers = earlier.range.start <= range.start && range.end <= earlier.range.end;
+            if covers && (earlier.writes() || mode == Mode::Read) {
+                return;
+            } else if earlier.range == range {
+                earlier.mode = Mode::ReadWrite;
+                return;
+            } else if age == 0 && earlier.mode == mode && earlier.range.end == range.start {
+                // Only the newest may grow, or this use would come before those in between.
+                earlier.range.end = range.end;
+                return;
             }
-            Some(_) => {}
-            None => self.accesses.push(Access { buffer: slice.buffer().clone(), range, mode }),
         }
+        self.accesses.push(Access { buffer: slice.buffer().clone(), range, mode });
     }
 
     /// Holds `value` until the work has finished.

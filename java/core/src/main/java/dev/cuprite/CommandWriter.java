@@ -49,7 +49,9 @@ final class CommandWriter implements Commands {
 
   private int handleCount;
   private long bytesMoved;
-  private boolean finished;
+
+  /** The one thread that may write, since two would garble the words; none once finished. */
+  private @Nullable Thread writer = Thread.currentThread();
 
   CommandWriter(int expectedWords) {
     words = new long[expectedWords];
@@ -64,7 +66,7 @@ final class CommandWriter implements Commands {
   public void launch(Kernel kernel, Grid grid, Object... arguments) {
     int flags = (grid.covers ? COVER : 0) | (grid.cooperative ? COOPERATIVE : 0);
     int argumentCount = arguments.length;
-    requireUnfinished();
+    requireWritable();
     header(LAUNCH | flags, index(kernel.handle(), kernel));
     put(grid.x);
     put(grid.y);
@@ -80,8 +82,8 @@ final class CommandWriter implements Commands {
   @Override
   public <A> void copy(TypedBuffer<A> source, TypedBuffer<A> target) {
     Objects.requireNonNull(source);
+    requireWritable();
     bytesMoved += target.bytes();
-    requireUnfinished();
     header(COPY, 0);
     buffer(source);
     buffer(target);
@@ -90,8 +92,8 @@ final class CommandWriter implements Commands {
   @Override
   public void fill(TypedBuffer<?> target, Number value) {
     Objects.requireNonNull(value);
+    requireWritable();
     bytesMoved += target.bytes();
-    requireUnfinished();
     header(FILL, 0);
     buffer(target);
     argument(value);
@@ -149,7 +151,7 @@ final class CommandWriter implements Commands {
 
   /** Appends the table of handles. Nothing can be added afterwards. */
   CommandWriter finish() {
-    finished = true;
+    writer = null;
     for (int i = 0; i < handleCount; i++) {
       put(handles[i]);
     }
@@ -172,10 +174,12 @@ final class CommandWriter implements Commands {
     return bytesMoved;
   }
 
-  private void requireUnfinished() {
-    if (finished) {
+  @SuppressWarnings("ReferenceEquality") // The same thread.
+  private void requireWritable() {
+    if (writer != Thread.currentThread()) {
       throw new IllegalStateException(
-          "these Commands have been submitted; use them only inside the call that gives them");
+          "these Commands have been submitted, or are another thread's; use them only inside the"
+              + " call that gives them, on its thread");
     }
   }
 

@@ -1,6 +1,9 @@
 package dev.cuprite;
 
-/** Takes the commands of a batch or a recording. They are checked when it is complete. */
+/**
+ * Takes the commands of a batch or a recording, on the thread that asked for it. They are checked
+ * when it is complete.
+ */
 public interface Commands {
   /** Adds a launch, as {@link CommandQueue#launch}. */
   void launch(Kernel kernel, Grid grid, Object... arguments);

@@ -5,6 +5,7 @@ import static dev.cuprite.ElementType.INT;
 import static dev.cuprite.ElementType.LONG;
 import static dev.cuprite.ElementType.SHORT;
 import static dev.cuprite.tests.Waiting.eventually;
+import static dev.cuprite.tests.Waiting.inThread;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
@@ -22,6 +23,7 @@ import dev.cuprite.UserRequest;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
@@ -234,5 +236,48 @@ class BatchTest extends DeviceCase {
     assertThatIllegalStateException().isThrownBy(request::start);
     assertThat(target.toArray()).containsExactly(7);
     assertThat(device.memory().usedBytes()).isEqualTo(4);
+  }
+
+  @Test
+  void longBatchesOverNeighbouringSlicesOverlap() throws InterruptedException {
+    int half = 30_000;
+    DeviceBuffer<int[]> x = zeros(2L * half);
+    Request held = device.newQueue().after(gate()).batch(fillEach(x.slice(0, half)));
+    queue.batch(fillEach(x.slice(half, half))).waitFor();
+    assertThat(held.cancel()).isTrue();
+    assertThat(x.slice(half, half).toArray()).containsOnly(1);
+    assertThatThrownBy(x.slice(half - 1, 1)::toArray).hasMessageContaining("cancelled");
+  }
+
+  private static Consumer<Commands> fillEach(DeviceBuffer<int[]> x) {
+    return commands ->
+        IntStream.range(0, (int) x.length()).forEach(i -> commands.fill(x.slice(i, 1), 1));
+  }
+
+  @Test
+  void aLaterFillDoesNotExcuseAnEarlierReadOfSpoiledBytes() throws InterruptedException {
+    DeviceBuffer<int[]> x = zeros(2);
+    queue.after(failedGate("no data")).fill(x, 1);
+    Request batch =
+        queue.batch(
+            commands -> {
+              commands.fill(x.slice(0, 1), 2);
+              commands.copy(x.slice(1, 1), zeros(1));
+              commands.fill(x.slice(1, 1), 2);
+            });
+    assertFails(batch, "no data");
+  }
+
+  @Test
+  void commandsRefuseAnotherThread() throws InterruptedException {
+    DeviceBuffer<int[]> x = zeros(1);
+    queue
+        .batch(
+            commands ->
+                assertThatIllegalStateException()
+                    .isThrownBy(inThread(Executors.callable(() -> commands.fill(x, 1)))::join)
+                    .withMessageContaining("thread"))
+        .waitFor();
+    assertThat(x.toArray()).containsExactly(0);
   }
 }
