@@ -174,11 +174,11 @@ public final class CommandQueue implements AutoCloseable {
     requireOpen();
     Stream<Completion> added =
         Arrays.stream(requests).map(request -> request.run).filter(Objects::nonNull);
+    // So that a view of a view of a view does not keep every request there has been.
+    Stream<Completion> inherited =
+        Arrays.stream(prerequisites).filter(run -> run.phase() != Completion.SUCCEEDED);
     return new CommandQueue(
-        device,
-        queue,
-        true,
-        Stream.concat(Arrays.stream(prerequisites), added).toArray(Completion[]::new));
+        device, queue, true, Stream.concat(inherited, added).toArray(Completion[]::new));
   }
 
   /**

@@ -175,4 +175,16 @@ class OrderingTest extends DeviceCase {
     lent.waitFor();
     assertThat(x.toArray()).containsExactly(Kernels.stepped(0, 1, 2));
   }
+
+  @Test
+  void aLongChainOfViewsKeepsOnlyWhatMatters() throws InterruptedException {
+    CommandQueue view = queue;
+    for (int i = 0; i < 20_000; i++) {
+      UserRequest passed = device.newUserRequest();
+      passed.complete();
+      view = view.after(passed);
+    }
+    view.batch(commands -> {}).waitFor();
+    assertFails(view.after(failedGate("no data")).after().batch(commands -> {}), "no data");
+  }
 }
