@@ -1,6 +1,7 @@
 package dev.cuprite;
 
 import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
 import java.lang.ref.WeakReference;
 import java.util.Objects;
 import java.util.function.Supplier;
@@ -33,14 +34,19 @@ public final class UserRequest extends Request {
 
   /** Lets the work that waits for this go ahead. It does nothing if this has finished already. */
   public void complete() {
-    resolve(gate, null);
-    abandonment.clean();
+    end(null);
   }
 
   /** Fails this and the work that waits for it. It does nothing if this has finished already. */
   public void fail(Throwable cause) {
-    resolve(gate, Objects.requireNonNull(cause));
+    end(Objects.requireNonNull(cause));
+  }
+
+  private void end(@Nullable Throwable cause) {
+    resolve(gate, cause);
     abandonment.clean();
+    // Or its collection could fail it first.
+    Reference.reachabilityFence(this);
   }
 
   private static void resolve(Completion gate, @Nullable Throwable cause) {
