@@ -14,12 +14,14 @@ use shuttle::sync::mpsc;
 use shuttle::thread;
 
 use self::simulated::Simulated;
+use crate::scheduler::{Job, Runner, Scheduler};
 use crate::{
-    Argument, Buffer, Device, Element, Phase, Queue, QueueOptions, RequestId, Runtime, Slice, Work,
-    error,
+    Argument, Buffer, Device, Element, Mode, Phase, Queue, QueueOptions, RequestId, Runtime, Slice,
+    Work, error,
 };
 
 const BYTES: usize = 6;
+const COMMANDS: usize = 8;
 const STOP: u64 = u64::MAX;
 
 fn explore(scenario: fn(&mut fastrand::Rng, &Harness)) {
@@ -41,7 +43,7 @@ fn explore(scenario: fn(&mut fastrand::Rng, &Harness)) {
                 .take_while(|&watcher| watcher != STOP)
                 .for_each(|watcher| sender.send(watcher).unwrap());
         });
-        let harness = Harness { devices, signals };
+        let harness = Harness { devices, backends: backends.clone(), signals };
         scenario(&mut random, &harness);
         for device in &harness.devices {
             while let Some(pending) = device.close() {
@@ -59,6 +61,7 @@ fn explore(scenario: fn(&mut fastrand::Rng, &Harness)) {
 
 struct Harness {
     devices: [Arc<Device>; 2],
+    backends: [Arc<Simulated>; 2],
     signals: mpsc::Receiver<u64>,
 }
 
@@ -74,6 +77,19 @@ impl Harness {
         signalled.sort();
         assert_eq!(signalled, expected);
     }
+
+    /// Reads as a blocking call does. None if the bytes are spoiled.
+    fn look(&self, buffer: &Arc<Buffer>, range: &Range<usize>) -> Option<Vec<u8>> {
+        let device = &self.devices[0];
+        let work = Work::touching(device, slice(buffer, range), Mode::Read).unwrap();
+        let submit =
+            |scheduler: &mut Scheduler| scheduler.submit(None, Job::new(work, Runner::Lease));
+        let lease = device.with_scheduler(submit).unwrap().request;
+        self.park([(device, lease)]);
+        let seen = content(buffer)[range.clone()].to_vec();
+        device.resolve(lease, None);
+        device.conclude(lease).ok().map(|_| seen)
+    }
 }
 
 /// A fill if it has no source.
@@ -81,6 +97,10 @@ struct Command {
     source: Option<Range<usize>>,
     target: Range<usize>,
     after: Option<usize>,
+    /// Whether a small blocking upload returned just before it.
+    follows_upload: bool,
+    /// What a blocking read saw just after it.
+    look: Option<(Range<usize>, Option<Vec<u8>>)>,
 }
 
 fn slice<'a>(buffer: &'a Arc<Buffer>, range: &Range<usize>) -> Slice<'a> {
@@ -119,22 +139,34 @@ fn results_are_those_of_the_order_given_despite_racing_gates_and_cancels() {
             opener.resolve(gate, (!gate_opens).then(|| error!(Other, "refused")))
         });
         let (mut requests, mut commands, mut cancels) = (vec![gate], Vec::new(), Vec::new());
-        for value in 1..=8 {
-            let length = random.usize(1..=3);
-            let mut range = || {
-                Some(random.usize(..=BYTES - length)).map(|start| start..start + length).unwrap()
+        // Each command and upload also fills a byte of its own here, which shows when it ran.
+        let trail = device.allocate(2 * COMMANDS as u64 + 1, true).unwrap();
+        let stamp = |value: usize| slice(&trail, &(value..value + 1));
+        // Only halves, so that claims often have the very same range.
+        let halves = random.bool();
+        for value in 1..=COMMANDS {
+            let length = if halves { BYTES / 2 } else { random.usize(1..=3) };
+            let step = if halves { length } else { 1 };
+            let [source, target, looked_at] = [(); 3]
+                .map(|()| step * random.usize(..=(BYTES - length) / step))
+                .map(|start| start..start + length);
+            let queue = &queues[random.usize(..3)];
+            let follows_upload = random.u8(..8) == 0 && {
+                let upload = fill(queue, stamp(COMMANDS + value), COMMANDS + value);
+                device.with_scheduler(|scheduler| scheduler.try_upload(upload)).unwrap()
             };
-            let (source, target) = (range(), range());
-            let command = Command {
+            let mut command = Command {
                 source: random.bool().then_some(source),
                 target,
                 after: random.bool().then(|| random.usize(..value)),
+                follows_upload,
+                look: None,
             };
-            let (queue, target) = (&queues[random.usize(..3)], slice(&buffer, &command.target));
-            let mut work = Work::new(device);
+            let target = slice(&buffer, &command.target);
+            let mut work = fill(queue, stamp(value), value);
             match &command.source {
                 Some(source) => work.copy(device, slice(&buffer, source), target).unwrap(),
-                None => work = fill(queue, target, value),
+                None => work.fill(device, target, &Argument::Byte(value as i8)).unwrap(),
             }
             let after: Vec<_> =
                 command.after.iter().map(|&earlier| (device.clone(), requests[earlier])).collect();
@@ -142,13 +174,18 @@ fn results_are_those_of_the_order_given_despite_racing_gates_and_cancels() {
             cancels
                 .push((random.u8(..4) == 0).then(|| thread::spawn(move || device.cancel(request))));
             requests.push(request);
+            if random.u8(..8) == 0 {
+                command.look = Some((looked_at.clone(), harness.look(&buffer, &looked_at)));
+            }
             commands.push(command);
         }
         harness.park(requests.iter().map(|&request| (device, request)));
         assert!(opener.join().unwrap());
 
         let (mut bytes, mut spoiled, mut expected) = ([0; BYTES], [false; BYTES], vec![gate_opens]);
-        for ((Command { source, target, after }, cancel), value) in
+        let filled = harness.backends[0].world.lock().filled.clone();
+        let time = |value: usize| filled.iter().position(|&pattern| pattern == value as u64);
+        for ((Command { source, target, after, follows_upload, look }, cancel), value) in
             commands.into_iter().zip(cancels).zip(1..)
         {
             let runs = !cancel.is_some_and(|thread| thread.join().unwrap())
@@ -161,6 +198,15 @@ fn results_are_those_of_the_order_given_despite_racing_gates_and_cancels() {
             }
             spoiled[target].fill(!runs);
             expected.push(runs);
+            let upload = follows_upload.then_some(COMMANDS + value as usize);
+            for earlier in after.filter(|&earlier| earlier > 0).into_iter().chain(upload) {
+                let in_order = time(earlier).is_some() && time(earlier) < time(value.into());
+                assert!(!runs || in_order, "{value} ran before {earlier}");
+            }
+            if let Some((range, seen)) = look {
+                let sound = !spoiled[range.clone()].contains(&true);
+                assert_eq!(seen, sound.then(|| bytes[range].to_vec()));
+            }
         }
         assert_eq!(
             requests.iter().map(|&request| succeeded(device, request)).collect::<Vec<_>>(),

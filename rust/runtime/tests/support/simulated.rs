@@ -33,6 +33,8 @@ pub struct World {
     pub calls: usize,
     pub live_streams: usize,
     pub used_freed_memory: bool,
+    /// The patterns of the fills, in the order that they ran.
+    pub filled: Vec<u64>,
 }
 
 impl World {
@@ -82,6 +84,7 @@ impl World {
                 }
                 Op::Fill { target, count, pattern, width: 1 } if is_live(target, count) => {
                     (target as *mut u8).write_bytes(pattern as u8, count as usize);
+                    self.filled.push(pattern);
                 }
                 _ => self.used_freed_memory = true,
             }
