@@ -11,6 +11,7 @@ import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.BlockLocation;
 import org.apache.hadoop.fs.FSDataInputStream;
@@ -19,9 +20,8 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.io.compress.CompressionCodecFactory;
-import org.apache.spark.SparkEnv;
+import org.apache.spark.SparkFiles;
 import org.apache.spark.util.SerializableConfiguration;
-import org.apache.spark.util.Utils;
 import org.jspecify.annotations.Nullable;
 
 /** Files as Spark's own readers find them: through Hadoop, with the application's settings. */
@@ -124,10 +124,18 @@ final class HadoopStorage implements Storage, Serializable {
     }
   }
 
-  /** Spark's own scratch folder, which the cluster manager empties after a killed executor. */
+  /**
+   * The folder that YARN, the standalone worker or Kubernetes gave the executor, and empties even
+   * after a kill. Spark's own call for it is private, and differs between versions.
+   */
   @Override
   public java.nio.file.Path scratch() {
-    return java.nio.file.Path.of(Utils.getLocalDir(SparkEnv.get().conf()));
+    return java.nio.file.Path.of(
+        Stream.of("LOCAL_DIRS", "SPARK_EXECUTOR_DIRS", "SPARK_LOCAL_DIRS")
+            .flatMap(name -> Stream.ofNullable(System.getenv(name)))
+            .map(folders -> folders.split("[,:]", 2)[0])
+            .findFirst()
+            .orElseGet(SparkFiles::getRootDirectory));
   }
 
   private @Nullable CompressionCodec codec(Path path) {

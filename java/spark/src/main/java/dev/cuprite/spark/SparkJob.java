@@ -10,9 +10,9 @@ import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.spark.Partitioner;
+import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoder;
 import org.apache.spark.sql.Encoders;
@@ -106,7 +106,8 @@ public final class SparkJob<K, V> {
     int slots = context.defaultParallelism() / context.getConf().getInt("spark.task.cpus", 1);
     long share = total / Math.max(1, slots) + 1;
     long usual = Math.max(LEAST_SPLIT_BYTES, Math.min(share, MOST_SPLIT_BYTES));
-    return JavaUtils.byteStringAsBytes(spark.conf().get(SPLIT_SETTING, Long.toString(usual)));
+    String size = spark.conf().get(SPLIT_SETTING, Long.toString(usual));
+    return new SparkConf(false).getSizeAsBytes(SPLIT_SETTING, size);
   }
 
   private static <A, B> Tuple2<A, B> tuple(Map.Entry<A, B> pair) {
