@@ -32,6 +32,7 @@ final class KMeansCommand extends MatrixCommand {
     }
     MatrixSource source = source(file, output);
     KMeans.requirePoints(k, source.rows(), "");
+    requireHoldable("the centres", (long) k * source.columns());
     try (Device device = openDevice();
         KMeans kMeans = new KMeans(device);
         Matrix points = source.load(device)) {

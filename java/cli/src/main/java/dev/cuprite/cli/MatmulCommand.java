@@ -32,6 +32,7 @@ final class MatmulCommand extends MatrixCommand {
           "cannot multiply %s by %s: the first needs as many columns as the second has rows"
               .formatted(left.shape(), right.shape()));
     }
+    requireHoldable("a row of the product", right.columns());
     int rows = (int) Math.min(most, left.rows());
     try (Device device = openDevice();
         MatrixJobs jobs = new MatrixJobs(device);

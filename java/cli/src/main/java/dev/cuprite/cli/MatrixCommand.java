@@ -11,6 +11,8 @@ import picocli.CommandLine.Option;
 
 /** A command whose matrices come from files or from {@code --random}. */
 abstract class MatrixCommand extends Subcommand {
+  private static final int MOST_HELD = 1 << 23;
+
   @Option(
       names = "--random",
       paramLabel = "RxC",
@@ -50,6 +52,14 @@ abstract class MatrixCommand extends Subcommand {
       throw new BadInputException("give one matrix: a CSV or TSV file, or --random RxC");
     }
     return sources(file == null ? List.of() : List.of(file), output).get(0);
+  }
+
+  /** For a part of the result that is on the Java heap all at once, as objects. */
+  static void requireHoldable(String part, long numbers) {
+    if (numbers > MOST_HELD) {
+      throw new BadInputException(
+          "%s would have %d numbers, past the limit of %d".formatted(part, numbers, MOST_HELD));
+    }
   }
 
   /** Digits that read back as the same number; a whole one has no fraction. */

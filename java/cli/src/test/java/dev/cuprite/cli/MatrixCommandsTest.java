@@ -188,6 +188,8 @@ class MatrixCommandsTest {
     "similarity --random 9999999999x9999999999, 1073741824",
     "matmul, two matrices",
     "matmul --random 2x3 --random 2x3, 2x3 by 2x3",
+    "matmul --random 1x1 --random 1x9000000, 8388608",
+    "kmeans -k 3 --random 3x3000000, 8388608",
     "kmeans --random 5x2, -k",
     "kmeans -k 0 --random 5x2, from 1",
     "kmeans -k 6 --random 5x2, 'points, 5'",
