@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,13 +22,21 @@ import org.jspecify.annotations.Nullable;
  * ascend in the order of the input.
  */
 final class Blocks<K, V> extends Pages<Map.Entry<Long, byte[]>> {
-  /** A page of about this size is dealt out to the partitions within a core's caches. */
-  private static final long PAGE_BYTES = 4 << 20;
+  /** About so much of the result is on the heap at a time. */
+  private static final long PAGE_BYTES = 32 << 20;
+
+  /**
+   * A page is dealt out in parallel, in slices that fit a core's caches. One thread takes about 30
+   * ms for a million keys, which a GPU finds in not much more.
+   */
+  private static final int SLICE_ROWS = 1 << 16;
 
   /** Few, since nothing is yet known of their size. */
   private static final long FIRST_PAGE_ROWS = 1 << 10;
 
-  private static final long MOST_PAGES = 1 << 20;
+  private static final long MOST_PAGE_ROWS = 1 << 22;
+
+  private static final long MOST_SLICES = 1 << 24;
 
   /** In place of a partition. */
   static final int BY_KEY = -1;
@@ -48,7 +57,7 @@ final class Blocks<K, V> extends Pages<Map.Entry<Long, byte[]>> {
     this.result = result;
     this.partitions = partitions;
     this.partition = partition;
-    order = split * MOST_PAGES;
+    order = split * MOST_SLICES;
   }
 
   @Override
@@ -59,25 +68,34 @@ final class Blocks<K, V> extends Pages<Map.Entry<Long, byte[]>> {
     }
     task.requireAlive();
     long end = Math.min(result.size(), done + pageRows);
-    byte[][] blocks = deal(result.keys(done, end), result.values(done, end));
-    long firstKey = Math.multiplyExact(order++, partitions);
+    Column<K> keys = result.keys(done, end);
+    Column<V> values = result.values(done, end);
+    List<byte[][]> slices =
+        IntStream.rangeClosed(0, (keys.size() - 1) / SLICE_ROWS)
+            .parallel()
+            .mapToObj(slice -> deal(keys, values, slice * SLICE_ROWS))
+            .toList();
     List<Map.Entry<Long, byte[]>> page = new ArrayList<>();
     long bytes = 0;
-    for (int target = 0; target < partitions; target++) {
-      if (blocks[target] != null) {
-        page.add(Map.entry(firstKey + target, blocks[target]));
-        bytes += blocks[target].length;
+    for (byte[][] blocks : slices) {
+      long firstKey = Math.multiplyExact(order++, partitions);
+      for (int target = 0; target < partitions; target++) {
+        if (blocks[target] != null) {
+          page.add(Map.entry(firstKey + target, blocks[target]));
+          bytes += blocks[target].length;
+        }
       }
     }
-    pageRows = Math.max(1, (end - done) * PAGE_BYTES / bytes);
+    pageRows = Math.max(1, Math.min(MOST_PAGE_ROWS, (end - done) * PAGE_BYTES / bytes));
     done = end;
     return page.iterator();
   }
 
-  private byte[][] deal(Column<K> keyColumn, Column<V> valueColumn) {
-    Cells keys = new Cells(keyColumn, job.keyCodec());
-    Cells values = new Cells(valueColumn, job.valueCodec());
-    int[] targets = partition == BY_KEY ? keys.hash(partitions) : new int[keyColumn.size()];
+  private byte[][] deal(Column<K> keyColumn, Column<V> valueColumn, int from) {
+    int to = Math.min(keyColumn.size(), from + SLICE_ROWS);
+    Cells keys = new Cells(keyColumn, job.keyCodec(), from, to);
+    Cells values = new Cells(valueColumn, job.valueCodec(), from, to);
+    int[] targets = partition == BY_KEY ? keys.hash(partitions) : new int[to - from];
     if (partition != BY_KEY) {
       Arrays.fill(targets, partition);
     }

@@ -31,16 +31,18 @@ final class Cells {
 
   private final int[] starts;
 
-  Cells(Column<?> column, Codec<?> codec) {
+  /** Copies the rows from {@code from} up to {@code to}. */
+  Cells(Column<?> column, Codec<?> codec, int from, int to) {
     strings = codec.width() < 0;
-    ByteBuffer bytes = column.data();
-    data = new byte[bytes.remaining() + Long.BYTES];
-    bytes.get(data, 0, bytes.remaining());
     LongBuffer offsets = column.offsets();
-    starts = new int[column.size() + 1];
+    int first = strings ? (int) offsets.get(from) : from * codec.width();
+    starts = new int[to - from + 1];
     for (int row = 0; row < starts.length; row++) {
-      starts[row] = strings ? (int) offsets.get(row) : row * codec.width();
+      starts[row] = strings ? (int) offsets.get(from + row) - first : row * codec.width();
     }
+    int bytes = starts[to - from];
+    data = new byte[bytes + Long.BYTES];
+    column.data().get(first, data, 0, bytes);
   }
 
   /** Returns each row's partition, which depends on its bytes alone. */

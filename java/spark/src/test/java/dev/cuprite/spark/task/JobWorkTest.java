@@ -112,6 +112,12 @@ class JobWorkTest {
   }
 
   @Test
+  void keepsTheOrderOfAResultOfManyBlocks() throws IOException {
+    write("a", Fixtures.text(500_000, 50_000));
+    assertAsOnOneMachine(d -> Fixtures.job(d, "ByLength", Codec.STRING), Format.lines(), 1 << 30);
+  }
+
+  @Test
   void theShuffleGrowsWithKeysAndNotWithInput() throws IOException {
     long usual = shuffledBytes(Fixtures.text(20_000, 500));
     assertThat(shuffledBytes(Fixtures.text(200_000, 500))).isEqualTo(usual);
