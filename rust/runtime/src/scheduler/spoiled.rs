@@ -4,9 +4,9 @@
 //! affects only later requests.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rangemap::RangeMap;
-use smallvec::{SmallVec, smallvec};
 
 use super::Failure;
 
@@ -26,13 +26,17 @@ impl PartialEq for Mark {
 
 impl Eq for Mark {}
 
-type Marks = SmallVec<[Mark; 1]>;
+/// In their requests' order. There are many only while held requests lie between them.
+type Marks = Vec<Mark>;
+
+/// Up to this many marks are swept at each failure, so that neighbouring bytes end up alike.
+const FEW_MARKS: usize = 8;
 
 /// `is_held_between` below says whether any request between two orders is still to use the buffer.
 /// It lets marks that no longer make a difference go.
 #[derive(Default)]
 pub(super) struct Spoiled {
-    bytes: RangeMap<u64, Marks>,
+    bytes: RangeMap<u64, Arc<Marks>>,
 }
 
 impl Spoiled {
@@ -50,26 +54,28 @@ impl Spoiled {
         let new = Mark { affects: order..u64::MAX, failure: failure.clone() };
         let sound: Vec<_> = self.bytes.gaps(&range).collect();
         self.edit(&range, |marks| {
-            marks.retain(|mark| match mark.affects {
-                Range { start, end: u64::MAX } => {
-                    is_held_between(order.min(start), order.max(start))
-                }
-                Range { start, end } => is_held_between(start, end),
-            });
-            marks.push(new.clone());
+            marks.insert(count_before(marks, order), new.clone());
+            if marks.len() <= FEW_MARKS {
+                sweep(marks, &is_held_between);
+            } else if marks.len() == marks.capacity() {
+                sweep(marks, &is_held_between);
+                marks.reserve(marks.len());
+            }
         });
-        self.bytes.extend(sound.into_iter().map(|part| (part, smallvec![new.clone()])));
+        self.bytes.extend(sound.into_iter().map(|part| (part, Arc::new(vec![new.clone()]))));
     }
 
     /// Why the request of this order may not read `range`.
     pub fn obstacle(&self, range: &Range<u64>, order: u64) -> Option<&Failure> {
-        let mut marks = self.bytes.overlapping(range).flat_map(|(_, marks)| marks);
-        marks.find(|mark| mark.affects.contains(&order)).map(|mark| &mark.failure)
+        let parts = self.bytes.overlapping(range);
+        let mut earlier =
+            parts.flat_map(|(_, marks)| marks[..count_before(marks, order)].iter().rev());
+        earlier.find(|mark| order < mark.affects.end).map(|mark| &mark.failure)
     }
 
     /// The request of this order has replaced `range`. Every earlier reader has started.
     pub fn replace(&mut self, range: &Range<u64>, order: u64) {
-        self.edit(range, |marks| marks.retain(|mark| mark.affects.start >= order));
+        self.edit(range, |marks| drop(marks.drain(..count_before(marks, order))));
     }
 
     /// Requests from this order, the next, on may read `range`. Earlier ones still held may not.
@@ -80,11 +86,11 @@ impl Spoiled {
         is_held_between: impl Fn(u64, u64) -> bool,
     ) {
         self.edit(range, |marks| {
-            marks.retain(|mark| {
+            for mark in marks.iter_mut() {
                 mark.failure.mark_seen();
                 mark.affects.end = mark.affects.end.min(order);
-                is_held_between(mark.affects.start, mark.affects.end)
-            })
+            }
+            sweep(marks, &is_held_between);
         });
     }
 
@@ -93,8 +99,29 @@ impl Spoiled {
         let clip = |part: &Range<u64>| part.start.max(range.start)..part.end.min(range.end);
         let parts = self.bytes.overlapping(range).map(|(part, marks)| (clip(part), marks.clone()));
         for (part, mut marks) in parts.filter(|part| !part.0.is_empty()).collect::<Vec<_>>() {
-            change(&mut marks);
-            if marks.is_empty() { self.bytes.remove(part) } else { self.bytes.insert(part, marks) }
+            // Out of the map, they are copied only if other bytes share them.
+            self.bytes.remove(part.clone());
+            change(Arc::make_mut(&mut marks));
+            if !marks.is_empty() {
+                self.bytes.insert(part, marks);
+            }
         }
     }
+}
+
+fn count_before(marks: &[Mark], order: u64) -> usize {
+    marks.partition_point(|mark| mark.affects.start < order)
+}
+
+/// Drops each mark that affects no request, or none that a later mark does not.
+fn sweep(marks: &mut Marks, is_held_between: impl Fn(u64, u64) -> bool) {
+    let mut later = None;
+    marks.reverse();
+    marks.retain(|mark| match mark.affects {
+        Range { start, end: u64::MAX } => {
+            later.replace(start).is_none_or(|later| is_held_between(start, later))
+        }
+        Range { start, end } => is_held_between(start, end),
+    });
+    marks.reverse();
 }

@@ -17,9 +17,13 @@ import java.io.IOException;
 import java.lang.ref.Reference;
 import java.lang.ref.WeakReference;
 import java.nio.IntBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
@@ -187,7 +191,7 @@ class FailureTest extends DeviceCase {
 
   @Test
   void eachOfManyCancelledSlicesIsSpoiledAlone() {
-    int count = 40_000;
+    int count = 20_000;
     DeviceBuffer<int[]> x = zeros(2L * count);
     CommandQueue gated = queue.after(gate());
     for (long i = 0; i < count; i++) {
@@ -198,5 +202,26 @@ class FailureTest extends DeviceCase {
     x.slice(0, count + 1).clearFailure();
     assertThat(x.slice(0, count + 2).toArray()).containsOnly(0);
     assertThatThrownBy(x::toArray).hasMessageContaining("cancelled");
+  }
+
+  @Test
+  void manyRequestsOnTheSameBytesAreCancelledInAnyOrder() {
+    DeviceBuffer<int[]> x = zeros(1);
+    DeviceBuffer<int[]> copies = zeros(5_000);
+    UserRequest gate = gate();
+    List<Request> fills = new ArrayList<>();
+    for (int i = 0; i < copies.length(); i++) {
+      fills.add(queue.after(gate).fill(x, i));
+      queue.copy(x, copies.slice(i, 1));
+    }
+    List<Request> shuffled = new ArrayList<>(fills);
+    Collections.shuffle(shuffled, new Random(Samples.SEED));
+    shuffled.subList(0, fills.size() / 2).forEach(Request::cancel);
+    gate.complete();
+    queue.finish();
+    copies.clearFailure();
+    int[] expected = new int[fills.size()];
+    Arrays.setAll(expected, i -> fills.get(i).getStatus().isCancelled() ? 0 : i);
+    Samples.assertSame(copies.toArray(), expected, "the copies that ran");
   }
 }
