@@ -41,6 +41,7 @@ fn device() -> &'static Device {
 }
 
 fn main() -> io::Result<()> {
+    close_inherited_files();
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let (file, checked) = receive_memory_file(&socket)?;
     let control = Control::map(&file)?;
@@ -58,6 +59,19 @@ fn main() -> io::Result<()> {
     // With no events asked for, only a hang-up ends the wait.
     while poll(&mut [PollFd::new(&socket, PollFlags::empty())], None).is_err() {}
     fault::exit(0)
+}
+
+/// A JVM opens files and sockets without close-on-exec. Kept here, a port that it has closed would
+/// stay bound, and a file that it has deleted would keep its room.
+fn close_inherited_files() {
+    let entries = std::fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+    let open: Vec<i32> =
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > libc::STDERR_FILENO) {
+        // SAFETY: nothing in this process owns a file yet. The listing's own is closed already,
+        // which only makes this call fail.
+        unsafe { libc::close(descriptor) };
+    }
 }
 
 /// The one byte that comes with the file says whether the device is checked.

@@ -5,11 +5,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.cuprite.Device;
 import dev.cuprite.Grid;
 import dev.cuprite.Kernel;
+import java.io.File;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** The process behind the CPU device, seen from outside a JVM of its own. */
 class HelperProcessTest {
@@ -28,6 +34,31 @@ class HelperProcessTest {
   void itOutlivesTheThreadThatOpenedItIgnoresCtrlCAndPrints() throws Exception {
     assertThat(ChildJvm.run(HelperProcessTest.class, "print", "cpu", 0))
         .containsSubsequence("thread 0 has 0.50 of text", "thread 1 has 1.50 of text", "finished");
+  }
+
+  @Test
+  void itKeepsNoneOfTheJvmsFilesOpen(@TempDir Path temp) throws IOException {
+    Path file = temp.toRealPath().resolve("open");
+    try (FileOutputStream open = new FileOutputStream(file.toFile());
+        Device device = Device.cpu()) {
+      assertThat(openFiles(ProcessHandle.current())).contains(file);
+      assertThat(ProcessHandle.current().children())
+          .isNotEmpty()
+          .noneMatch(child -> openFiles(child).contains(file));
+    }
+  }
+
+  private static List<Path> openFiles(ProcessHandle process) {
+    List<Path> files = new ArrayList<>();
+    File[] links = new File("/proc/" + process.pid() + "/fd").listFiles();
+    for (File link : Objects.requireNonNullElse(links, new File[0])) {
+      try {
+        files.add(Files.readSymbolicLink(link.toPath()));
+      } catch (IOException closed) {
+        // It was closed after the listing.
+      }
+    }
+    return files;
   }
 
   static void dieDuringAKernel(Device device) throws Exception {
