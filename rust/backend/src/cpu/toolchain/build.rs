@@ -19,6 +19,7 @@ use crate::{Result, error};
 
 /// What every GPU allows a kernel to declare.
 const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
+const MAX_PARAMETER_BYTES: u64 = 32_764;
 
 // Paths in the folder. They are relative, so the compiler's messages hold no temporary name.
 const BUILT_IN: &str = "cuprite-cpu/";
@@ -279,6 +280,15 @@ impl Build<'_> {
             };
             image.kernels.insert(symbol.clone(), kernel);
             let parameters = signature::decode_object(object.data(&codes_symbol(index))?)?;
+            let bytes = parameters.iter().fold(0_u64, |end, each| {
+                end.next_multiple_of(each.alignment.max(1).into()) + u64::from(each.bytes)
+            });
+            if bytes > MAX_PARAMETER_BYTES {
+                return Err(self.failure(&format!(
+                    "error: kernel {name} has {bytes} bytes of parameters, and a GPU allows \
+                     {MAX_PARAMETER_BYTES}; pass a buffer instead"
+                )));
+            }
             kernels.push(KernelEntry { name, symbol, parameters });
         }
         for variable in object.variables() {

@@ -2,6 +2,7 @@ package dev.cuprite.tests;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cuprite.CompileException;
 import dev.cuprite.Device;
 import dev.cuprite.NoDeviceException;
 import dev.cuprite.junit.OnEachDevice;
@@ -86,6 +87,10 @@ class DocsTest {
     } catch (InvocationTargetException e) {
       if (e.getCause() instanceof NoDeviceException none) {
         Assumptions.abort("the example opens a GPU: " + none.getMessage());
+      }
+      if (e.getCause() instanceof CompileException failure
+          && failure.getMessage().contains("needs NVRTC, and none is installed")) {
+        Assumptions.abort(failure.getMessage());
       }
       throw e.getCause();
     }
