@@ -87,6 +87,8 @@ class ConsumerTest {
     new Child(GRADLE, "-PcupriteGit=" + origin.toUri())
         // The same code unoptimised: optimising it all again would take minutes.
         .with("CARGO_PROFILE_RELEASE_OPT_LEVEL", 0)
+        .with("CARGO_PROFILE_RELEASE_LTO", "off")
+        .with("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", 16)
         .in(project)
         .run()
         .succeeded();
