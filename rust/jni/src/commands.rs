@@ -71,7 +71,6 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn commands(&mut self, device: &Device, work: &mut Work) -> Result<()> {
-        let mut arguments = SmallVec::<[Argument; 8]>::new();
         while !self.words.as_slice().is_empty() {
             let header = self.word();
             match header as u8 {
@@ -80,11 +79,15 @@ impl<'a> Reader<'a> {
                         return Err(error!(State, "the kernel's program is closed"));
                     };
                     let shape = self.shape(header);
-                    arguments.clear();
-                    for _ in 0..self.word() {
-                        arguments.push(self.argument()?);
-                    }
-                    work.launch(device, kernel, &shape, &arguments)?;
+                    let count = self.word() as usize;
+                    work.launch_with(
+                        device,
+                        kernel,
+                        &shape,
+                        count,
+                        #[inline(always)]
+                        |_| self.argument(),
+                    )?;
                 }
                 COPY => work.copy(device, self.slice()?, self.slice()?)?,
                 FILL => work.fill(device, self.slice()?, &self.argument()?)?,
@@ -132,7 +135,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn argument(&mut self) -> Result<Argument<'a>> {
         let header = self.word();
         let value = (header >> 32) as u32;

@@ -29,7 +29,7 @@ pub enum Argument<'a> {
 
 impl Argument<'_> {
     /// The bits and size of a number.
-    #[inline]
+    #[inline(always)]
     fn raw(&self) -> Option<(u64, u32)> {
         Some(match *self {
             Self::Boolean(value) => (value.into(), 1),
@@ -39,7 +39,7 @@ impl Argument<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn integer(&self) -> Option<(i64, u32)> {
         match *self {
             Self::Byte(value) => Some((value.into(), 1)),
@@ -65,7 +65,7 @@ impl Argument<'_> {
 
     /// The number's bits as `target`, if nothing is lost. A floating-point number never passes
     /// as an integer, because that is what arguments in the wrong order look like.
-    #[inline]
+    #[inline(always)]
     fn convert(&self, target: Scalar, target_bytes: u32) -> Option<u64> {
         let same = |a: f64, b: f64| a == b || a.is_nan();
         match (target, self) {
@@ -179,23 +179,23 @@ pub(crate) struct Binder<'a> {
 }
 
 impl<'a> Binder<'a> {
-    #[inline]
-    pub fn bind(
+    #[inline(always)]
+    pub fn bind<'b>(
         work: &'a mut Work,
         kernel: &'a Kernel,
         function: &Function,
-        arguments: &[Argument],
+        count: usize,
+        mut argument: impl FnMut(usize) -> Result<Argument<'b>>,
     ) -> Result<()> {
         let parameters = kernel.parameters();
-        if arguments.len() != parameters.len() {
+        if count != parameters.len() {
             let types: Vec<_> = parameters.iter().map(Parameter::to_string).collect();
             return Err(error!(
                 Argument,
-                "{}({}) takes {} arguments, but was given {}",
+                "{}({}) takes {} arguments, but was given {count}",
                 kernel.name(),
                 types.join(", "),
                 parameters.len(),
-                arguments.len()
             ));
         }
         let start = work.commands.arguments.len();
@@ -204,16 +204,14 @@ impl<'a> Binder<'a> {
             .arguments
             .resize(start + last.map_or(0, |(at, last)| (at + last.bytes) as usize), 0);
         let mut binder = Self { work, kernel, position: 0 };
-        for ((argument, parameter), &offset) in
-            arguments.iter().zip(parameters).zip(&function.offsets)
-        {
-            binder.bind_one(argument, parameter, start + offset as usize)?;
+        for (parameter, &offset) in parameters.iter().zip(&function.offsets) {
+            binder.bind_one(&argument(binder.position)?, parameter, start + offset as usize)?;
             binder.position += 1;
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn bind_one(&mut self, argument: &Argument, parameter: &Parameter, at: usize) -> Result<()> {
         match (parameter.kind, argument) {
             (ParameterKind::Scalar(scalar), _) => {
@@ -283,7 +281,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn put_buffer(&mut self, at: usize, slice: Slice, writable: bool) -> Result<()> {
         if slice.device() != self.work.device {
             return Err(self.refuse(
@@ -305,7 +303,7 @@ impl<'a> Binder<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, at: usize, bits: u64, bytes: u32) {
         let (target, bits) = (&mut self.work.commands.arguments[at..], bits.to_le_bytes());
         // A length known at compile time is one store instead of a call.

@@ -111,7 +111,7 @@ impl Buffer {
     }
 
     /// `offset` and `bytes` are in bytes, and whole elements.
-    #[inline]
+    #[inline(always)]
     pub fn slice(self: &Arc<Self>, element: Element, offset: u64, bytes: u64) -> Result<Slice<'_>> {
         let inside = offset <= self.bytes && bytes <= self.bytes - offset;
         if !inside || (self.address.wrapping_add(offset) | bytes) & (element.bytes() - 1) != 0 {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use cuprite_backend::{Error, ErrorKind, Result};
 
-use crate::scheduler::{Failure, Job, Phase, RequestId, Runner, Ticket};
+use crate::scheduler::{Failure, Job, Phase, RequestId, Runner, Scheduler, Ticket};
 use crate::spin::spin_until;
 use crate::staging::{Block, DeviceEnd, Direction, HostEnd};
 use crate::{After, Device, Mode, Queue, Slice, Work, guarded};
@@ -41,24 +41,25 @@ impl Device {
         {
             return Ok(None);
         }
-        let work = Work::touching(self, slice, direction.mode())?;
-        // A lease that has to wait wakes the progress thread, which costs more than a short kernel.
-        spin_until(patience.min(self.info().spin), || {
-            !self.with_scheduler(|scheduler| {
-                scheduler.is_on_device(&work) && {
-                    scheduler.poll();
-                    scheduler.is_on_device(&work)
-                }
-            })
-        });
-        let (lease, phase) = self.with_scheduler(|scheduler| {
-            let ticket = scheduler.submit(None, Job::new(work, Runner::Lease));
+        let work = Arc::new(Work::touching(self, slice, direction.mode())?);
+        let ask = |scheduler: &mut Scheduler| {
+            let ticket = scheduler.submit(None, Job::new(work.clone(), Runner::Lease));
             ticket.map(|ticket| (ticket.request, scheduler.phase(ticket.request)))
-        })?;
-        if !phase.ends_waits() {
-            return Ok(Some(lease));
+        };
+        // A lease that has to wait wakes the progress thread, which costs more than a short kernel.
+        let mut asked = None;
+        spin_until(patience.min(self.info().spin), || {
+            asked = self.with_scheduler(|scheduler| {
+                (!scheduler.is_on_device(&work)).then(|| ask(scheduler))
+            });
+            asked.is_some()
+        });
+        match asked.unwrap_or_else(|| self.with_scheduler(ask))? {
+            (lease, Phase::Queued) => Ok(Some(lease)),
+            (lease, phase) => {
+                self.conclude_transfer(lease, phase, direction, slice, host).map(|()| None)
+            }
         }
-        self.resume_transfer(lease, direction, slice, host).map(|()| None)
     }
 
     pub fn resume_transfer(
@@ -68,7 +69,20 @@ impl Device {
         slice: Slice,
         host: Arc<dyn HostEnd>,
     ) -> Result<()> {
-        self.use_lease(lease, direction, slice, host);
+        self.conclude_transfer(lease, self.test(lease), direction, slice, host)
+    }
+
+    fn conclude_transfer(
+        &self,
+        lease: RequestId,
+        phase: Phase,
+        direction: Direction,
+        slice: Slice,
+        host: Arc<dyn HostEnd>,
+    ) -> Result<()> {
+        if phase == Phase::Granted && self.use_lease(lease, direction, slice, host) {
+            return Ok(());
+        }
         // It is the bytes' writer that was cancelled, not this call.
         self.conclude(lease).map(drop).map_err(|error| match error.kind {
             ErrorKind::Cancelled => Error { kind: ErrorKind::Other, ..error },
@@ -76,19 +90,20 @@ impl Device {
         })
     }
 
+    /// For a lease that was granted. Returns whether it succeeded and left no outcome.
     fn use_lease(
         &self,
         lease: RequestId,
         direction: Direction,
         slice: Slice,
         host: Arc<dyn HostEnd>,
-    ) {
-        if self.with_scheduler(|scheduler| scheduler.phase(lease)) == Phase::Granted {
-            // SAFETY: the slice borrows its buffer, and the lease holds its bytes.
-            let moved = unsafe { self.stage(direction, DeviceEnd::of(slice), host) };
-            let result = moved.map(|()| None).map_err(Failure::new);
-            self.with_scheduler(|scheduler| scheduler.resolve(lease, result));
-        }
+    ) -> bool {
+        // SAFETY: the slice borrows its buffer, and the lease holds its bytes.
+        let moved = unsafe { self.stage(direction, DeviceEnd::of(slice), host) };
+        self.with_scheduler(|scheduler| {
+            scheduler.resolve(lease, moved.map(|()| None).map_err(Failure::new));
+            scheduler.phase(lease) == Phase::Succeeded
+        })
     }
 
     /// # Safety
@@ -145,7 +160,9 @@ impl Queue {
             scheduler.submit_if_ready(Some(self.lane), job)
         })?;
         if let Some(ticket) = at_once {
-            device.use_lease(ticket.request, Direction::Upload, target, host);
+            if device.test(ticket.request) == Phase::Granted {
+                device.use_lease(ticket.request, Direction::Upload, target, host);
+            }
             return Ok(ticket);
         }
         let scratch = device.allocate_scratch(target.bytes())?;

@@ -77,6 +77,21 @@ impl Work {
         shape: &Shape,
         arguments: &[Argument],
     ) -> Result<()> {
+        self.launch_with(device, kernel, shape, arguments.len(), |index| {
+            Ok(arguments[index].clone())
+        })
+    }
+
+    /// Takes each of `count` arguments in turn, so that they need never be stored.
+    #[inline(always)]
+    pub fn launch_with<'a>(
+        &mut self,
+        device: &Device,
+        kernel: &Kernel,
+        shape: &Shape,
+        count: usize,
+        argument: impl FnMut(usize) -> Result<Argument<'a>>,
+    ) -> Result<()> {
         if kernel.device() != self.device {
             return Err(error!(
                 Argument,
@@ -88,7 +103,7 @@ impl Work {
         let grid = shape.resolve(device.info(), function)?;
         let (first_byte, first_extent) =
             (self.commands.arguments.len(), self.commands.extents.len());
-        Binder::bind(self, kernel, function, arguments)?;
+        Binder::bind(self, kernel, function, count, argument)?;
         let Some(grid) = grid else { return Ok(()) };
         self.push(Op::Launch(Launch {
             function: function.clone(),
@@ -144,7 +159,7 @@ impl Work {
     }
 
     /// Declares that this work uses the slice, which must be on its device.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn touch(&mut self, slice: Slice, mode: Mode) {
         /// Merging only saves the scheduler time, so it need not find every twin.
         const LOOK_BACK: usize = 8;
@@ -179,7 +194,7 @@ impl Work {
         if bytes == 0 { Ok(()) } else { self.push(Op::Copy { source, target, bytes }) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, op: Op) -> Result<()> {
         if self.weight == MOST_COMMANDS {
             return Err(error!(

@@ -2,7 +2,7 @@
 
 use std::ffi::c_uint;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use cudarc::driver::sys::CUcontext;
 use parking_lot::Mutex;
 
 use super::driver::{Driver, Handle, SUCCESS, call};
-use super::gpu;
+use super::{counter, gpu};
 use crate::{Error, ErrorKind, Result};
 
 static EXITING: AtomicBool = AtomicBool::new(false);
@@ -23,6 +23,9 @@ pub struct Context {
     fault: OnceLock<Error>,
     /// How many of our streams have unfinished work.
     pub busy_streams: AtomicUsize,
+    pub spare_counters: Mutex<Vec<&'static AtomicU32>>,
+    /// Whether a module that calls `printf` has been loaded.
+    pub prints: AtomicBool,
     pub algorithms: super::cub::Loaded,
 }
 
@@ -41,14 +44,17 @@ impl Context {
         static AT_EXIT: Once = Once::new();
         // SAFETY: the library is never unloaded, so the handler stays valid.
         AT_EXIT.call_once(|| _ = unsafe { libc::atexit(stop_calling_the_driver) });
-        let context = Box::leak(Box::new(Self {
+        let context = &*Box::leak(Box::new(Self {
             driver,
             ordinal,
             raw: Handle(raw),
             fault: OnceLock::new(),
             busy_streams: AtomicUsize::new(0),
+            spare_counters: Mutex::default(),
+            prints: AtomicBool::new(false),
             algorithms: Default::default(),
         }));
+        *context.spare_counters.lock() = counter::allocate(context)?;
         all.push(context);
         Ok(context)
     }

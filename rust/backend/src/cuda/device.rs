@@ -8,9 +8,10 @@ use cudarc::driver::sys::CUpointer_attribute::*;
 use super::context::Context;
 use super::driver::call;
 use super::graph::Graph;
+use super::handles::RawStream;
 use super::memory::{Pinned, Pool};
 use super::module::CudaModule;
-use super::stream::{CudaStream, RawStream};
+use super::stream::CudaStream;
 use crate::{
     Address, Backend, Commands, DeviceInfo, Error, Memory, MemoryInfo, Module, Result, Stream,
     error,
@@ -98,10 +99,10 @@ impl Backend for Cuda {
     }
 
     fn record(&self, commands: &Commands) -> Result<Option<Arc<dyn Any + Send + Sync>>> {
-        if !Graph::suits(commands) {
+        if !Graph::suits(&commands.ops) {
             return Ok(None);
         }
-        Ok(Some(Arc::new(Graph::build(&self.context.enter()?, commands)?)))
+        Ok(Some(Arc::new(Graph::build(&self.context.enter()?, commands, &commands.ops)?)))
     }
 
     fn prepare(&self, algorithm: &crate::algorithm::Algorithm) -> Result<u64> {

@@ -72,6 +72,8 @@ functions! {
     cuStreamCreate(*mut CUstream, c_uint);
     cuStreamDestroy_v2(CUstream);
     cuStreamGetCtx(CUstream, *mut CUcontext);
+    cuStreamQuery(CUstream);
+    cuStreamWriteValue32_v2(CUstream, CUdeviceptr, u32, c_uint);
     cuStreamSynchronize(CUstream);
     cuStreamWaitEvent(CUstream, CUevent, c_uint);
     cuEventCreate(*mut CUevent, c_uint);

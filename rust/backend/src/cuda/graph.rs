@@ -17,7 +17,14 @@ use crate::{Commands, Function, Op, Result};
 const FEWEST_OPS: usize = 3;
 
 /// Shapes kept by each stream. A graph costs some 10 KiB of host and device memory a node.
-const CACHED_SHAPES: usize = 16;
+const CACHED_SHAPES: usize = 32;
+
+/// Cuts a long batch into up to four graphs, so that the GPU runs one while the next is patched.
+#[inline]
+pub fn parts(ops: &[Op]) -> impl Iterator<Item = &[Op]> {
+    const FEWEST_IN_A_PART: usize = 32;
+    ops.chunks(ops.len().div_ceil((ops.len() / FEWEST_IN_A_PART).clamp(1, 4)).max(1))
+}
 
 /// One chain of nodes.
 pub struct Graph {
@@ -28,12 +35,12 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn suits(commands: &Commands) -> bool {
-        commands.ops.len() >= FEWEST_OPS && commands.ops.iter().all(|op| Shape::of(op).is_some())
+    pub fn suits(ops: &[Op]) -> bool {
+        ops.len() >= FEWEST_OPS && ops.iter().all(|op| Shape::of(op).is_some())
     }
 
-    /// The commands must [suit](Self::suits) a graph.
-    pub fn build(current: &Current, commands: &Commands) -> Result<Self> {
+    /// `ops` are some of those of `commands`, and [suit](Self::suits) a graph.
+    pub fn build(current: &Current, commands: &Commands, ops: &[Op]) -> Result<Self> {
         let (mut template, context) = (ptr::null_mut(), current.raw());
         // SAFETY: the pointer is to a local.
         unsafe { call!(current, cuGraphCreate(&mut template, 0)) }?;
@@ -41,7 +48,7 @@ impl Graph {
             context: current.context,
             template: Handle(template),
             executable: Handle(ptr::null_mut()),
-            nodes: Vec::with_capacity(commands.ops.len()),
+            nodes: Vec::with_capacity(ops.len()),
         };
         let mut append =
             |add: &dyn Fn(*mut CUgraphNode, *const CUgraphNode, usize) -> Result<()>| {
@@ -52,7 +59,7 @@ impl Graph {
             };
         // SAFETY: the pointers are to locals, and nothing runs until the graph is launched.
         unsafe {
-            for op in &commands.ops {
+            for op in ops {
                 match *op {
                     Op::Launch(ref launch) => {
                         let mut arguments = step::argument_pointers(commands, launch);
@@ -91,13 +98,13 @@ impl Graph {
         Ok(graph)
     }
 
-    /// Gives later launches the values of `commands`, which have this graph's shape.
-    fn patch(&mut self, current: &Current, commands: &Commands) -> Result<()> {
+    /// Gives later launches the values of `ops`, which have this graph's shape.
+    fn patch(&mut self, current: &Current, commands: &Commands, ops: &[Op]) -> Result<()> {
         let (graph, context) = (self.executable.0, current.raw());
         let mut nodes = self.nodes.iter();
         let mut node = || nodes.next().expect("equal shapes have equal node counts").0;
         // SAFETY: the pointers are to locals, and launches already queued are not affected.
-        commands.ops.iter().try_for_each(|op| unsafe {
+        ops.iter().try_for_each(|op| unsafe {
             match *op {
                 Op::Launch(ref launch) => {
                     let mut arguments = step::argument_pointers(commands, launch);
@@ -178,20 +185,19 @@ pub struct GraphCache {
 }
 
 impl GraphCache {
-    /// A graph that does what `commands` do, unless submitting them one by one is better: building
+    /// A graph that does what `ops` do, unless submitting them one by one is better: building
     /// costs as much as ten plain submissions, so it waits until a shape comes a second time.
-    pub fn get(&mut self, current: &Current, commands: &Commands) -> Option<&Graph> {
+    pub fn get(&mut self, current: &Current, commands: &Commands, ops: &[Op]) -> Option<&Graph> {
         const MOST_REFUSALS: u32 = 3;
-        if !Graph::suits(commands) {
+        if !Graph::suits(ops) {
             return None;
         }
-        let shape = || commands.ops.iter().map(Shape::of);
+        let shape = || ops.iter().map(Shape::of);
         let matches = |entry: &Entry| {
-            entry.shape.len() == commands.ops.len()
-                && shape().zip(&entry.shape).all(|(a, b)| a == *b)
+            entry.shape.len() == ops.len() && shape().zip(&entry.shape).all(|(a, b)| a == *b)
         };
         let Some(found) = self.entries.iter().position(matches) else {
-            let functions = commands.ops.iter().filter_map(|op| match op {
+            let functions = ops.iter().filter_map(|op| match op {
                 Op::Launch(launch) => Some(Arc::downgrade(&launch.function)),
                 _ => None,
             });
@@ -208,8 +214,8 @@ impl GraphCache {
         self.entries[..=found].rotate_right(1);
         let entry = &mut self.entries[0];
         let updated = match entry.graph.take() {
-            Some(mut graph) => graph.patch(current, commands).map(|()| graph),
-            None if entry.refusals < MOST_REFUSALS => Graph::build(current, commands),
+            Some(mut graph) => graph.patch(current, commands, ops).map(|()| graph),
+            None if entry.refusals < MOST_REFUSALS => Graph::build(current, commands, ops),
             None => return None,
         };
         // The driver may refuse to move a copy or fill to another kind of memory, or to resize it.

@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 
 use super::context::Context;
 use super::driver::{Handle, call};
+use super::handles::RawStream;
 use super::janitor;
-use super::stream::RawStream;
 use crate::{Address, Memory, MemoryInfo, Result};
 
 /// Scratch memory and uploads ask for the same sizes again and again, and the driver's allocation,
@@ -128,7 +128,7 @@ impl Pool {
         // SAFETY: the pool and stream are live.
         unsafe {
             // Frees count as outstanding until the host has seen them finish.
-            call!(current, cuStreamSynchronize(self.stream.raw()))?;
+            self.stream.synchronize(&current)?;
             call!(current, cuMemPoolTrimTo(self.raw.0, 0))
         }
     }

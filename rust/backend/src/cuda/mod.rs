@@ -1,11 +1,13 @@
 //! NVIDIA GPUs, through the driver API alone.
 
 mod context;
+mod counter;
 mod cub;
 mod device;
 mod driver;
 mod gpu;
 mod graph;
+mod handles;
 mod janitor;
 mod memory;
 mod module;

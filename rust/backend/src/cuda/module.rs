@@ -2,6 +2,7 @@
 
 use std::ffi::{CString, c_void};
 use std::ptr;
+use std::sync::atomic::Ordering;
 
 use cudarc::driver::sys::CUfunction_attribute::*;
 use cudarc::driver::sys::CUjit_option::*;
@@ -25,6 +26,9 @@ impl CudaModule {
         shared_bytes_per_block: u32,
     ) -> Result<Self> {
         let current = context.enter()?;
+        if memchr::memmem::find(image, b"vprintf").is_some() {
+            context.prints.store(true, Ordering::Relaxed);
+        }
         // PTX must end in a NUL, and a fatbin's header must be aligned.
         let mut padded = vec![0u64; image.len() / 8 + 1];
         let mut log = vec![0u8; 16 << 10];

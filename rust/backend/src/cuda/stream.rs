@@ -1,111 +1,27 @@
-//! A CUDA stream, with an event after each submission.
+//! A CUDA stream, which marks the end of each submission.
 //!
-//! An event adds 0.2 µs to a launch; a counter in mapped memory adds 0.5 µs or more, a host
-//! function 20, and neither reports a fault.
+//! The mark is an event, the cheapest to make. A submission to an idle stream is likely to be waited
+//! for, so it gets a [`Counter`], the soonest seen; its event is recorded only if something follows.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
-use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
+use cudarc::driver::sys::CUevent;
 
-use super::context::{Context, Current};
-use super::driver::{Handle, NOT_READY, SUCCESS, call, missing};
-use super::graph::GraphCache;
+use super::context::Current;
+use super::counter::Counter;
+use super::driver::call;
+use super::graph::{self, GraphCache};
+use super::handles::{Event, RawStream};
 use super::memory::Pool;
 use super::step;
 use super::timing::Timing;
-use crate::{Commands, Fence, Progress, Result, Span, Stream, Tick, error};
+use crate::{Commands, Fence, Progress, Result, Span, Stream, Tick, platform};
 
-pub struct RawStream {
-    context: &'static Context,
-    raw: Handle<CUstream>,
-    owned: bool,
-}
-
-impl RawStream {
-    pub fn new(current: &Current) -> Result<Self> {
-        let mut raw = ptr::null_mut();
-        // Other libraries' work on the default stream must not hold this one up.
-        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        // SAFETY: the pointer is to a local.
-        unsafe { call!(current, cuStreamCreate(&mut raw, flags)) }?;
-        Ok(Self { context: current.context, raw: Handle(raw), owned: true })
-    }
-
-    /// # Safety
-    /// `handle` is a stream, and outlives the result.
-    pub unsafe fn adopt(current: &Current, handle: u64) -> Result<Self> {
-        /// 0 and 1 name the legacy default stream. 2 names another stream in each thread.
-        const SPECIAL: std::ops::Range<u64> = 2..4096;
-        let (raw, mut context) = (handle as CUstream, ptr::null_mut());
-        if !SPECIAL.contains(&handle) {
-            // SAFETY: the pointer is to a local, and the caller vouches for the stream.
-            unsafe { call!(current, cuStreamGetCtx(raw, &mut context)) }?;
-        }
-        if context != current.raw() {
-            return Err(error!(
-                Argument,
-                "{handle:#x} is not a stream of this GPU's primary context"
-            ));
-        }
-        Ok(Self { context: current.context, raw: Handle(raw), owned: false })
-    }
-
-    pub fn raw(&self) -> CUstream {
-        self.raw.0
-    }
-}
-
-impl Drop for RawStream {
-    fn drop(&mut self) {
-        if self.owned {
-            // SAFETY: the driver releases a stream with work in it when that has finished.
-            self.context
-                .release(|current| unsafe { call!(current, cuStreamDestroy_v2(self.raw.0)) });
-        }
-    }
-}
-
-pub struct Event {
-    context: &'static Context,
-    pub raw: Handle<CUevent>,
-}
-
-impl Event {
-    pub fn new(current: &Current, timed: bool) -> Result<Self> {
-        let mut raw = ptr::null_mut();
-        let flags = if timed { 0 } else { CUevent_flags::CU_EVENT_DISABLE_TIMING as u32 };
-        // SAFETY: the pointer is to a local.
-        unsafe { call!(current, cuEventCreate(&mut raw, flags)) }?;
-        Ok(Self { context: current.context, raw: Handle(raw) })
-    }
-
-    pub fn record(&self, current: &Current, stream: &RawStream) -> Result<()> {
-        // SAFETY: the event and stream are live.
-        unsafe { call!(current, cuEventRecord(self.raw.0, stream.raw())) }
-    }
-
-    /// Needs no current context. Any failure means that the context is lost.
-    fn is_reached(&self) -> Result<bool> {
-        let driver = self.context.driver();
-        let query = driver.cuEventQuery.ok_or_else(|| missing("cuEventQuery"))?;
-        // SAFETY: the event is live.
-        match unsafe { query(self.raw.0) } {
-            SUCCESS => Ok(true),
-            NOT_READY => Ok(false),
-            code => Err(self.context.lose(driver.explain(code, "cuEventQuery"))),
-        }
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        // SAFETY: the driver releases a pending event when it is reached.
-        self.context.release(|current| unsafe { call!(current, cuEventDestroy_v2(self.raw.0)) });
-    }
-}
+/// After a fault a counter is never written, so the driver is asked too, every 50 µs or so.
+const CYCLES_BETWEEN_QUERIES: u64 = 125_000;
 
 pub struct CudaStream {
     pool: Arc<Pool>,
@@ -114,6 +30,10 @@ pub struct CudaStream {
     /// The events of the ticks after `finished`.
     pending: VecDeque<Event>,
     spare: Vec<Event>,
+    counter: Option<Counter>,
+    /// The one pending submission is marked by the counter, and its event is not recorded.
+    counting: Cell<bool>,
+    queried_at: u64,
     /// This stream is behind every allocation up to this one.
     allocation_serial: u64,
     graphs: GraphCache,
@@ -123,6 +43,9 @@ pub struct CudaStream {
 impl CudaStream {
     pub fn new(pool: Arc<Pool>, stream: RawStream, timed: bool) -> Self {
         Self {
+            counter: (stream.owned && !timed).then(|| Counter::take(pool.context)).flatten(),
+            counting: Cell::new(false),
+            queried_at: 0,
             stream,
             pool,
             finished: 0,
@@ -136,6 +59,68 @@ impl CudaStream {
 
     fn take_event(&mut self, current: &Current) -> Result<Event> {
         self.spare.pop().map_or_else(|| Event::new(current, self.timing.is_some()), Ok)
+    }
+
+    /// Comes before anything else enters the stream.
+    #[inline]
+    fn stop_counting(&self, current: &Current) -> Result<()> {
+        if self.counting.get() {
+            self.pending[0].record(current, &self.stream)?;
+            self.counting.set(false);
+        }
+        Ok(())
+    }
+
+    /// Sets `started` once something is in the stream.
+    ///
+    /// # Safety
+    /// As for [`Stream::submit`].
+    #[inline]
+    unsafe fn enqueue(
+        &mut self,
+        current: &Current,
+        commands: &Commands,
+        started: &mut bool,
+    ) -> Result<()> {
+        let stream = self.stream.raw();
+        for ops in graph::parts(&commands.ops) {
+            // SAFETY: the caller vouches for the commands.
+            unsafe {
+                match (ops.len() > 1).then(|| self.graphs.get(current, commands, ops)).flatten() {
+                    Some(graph) => graph.launch(current, stream).map(|()| *started = true),
+                    None => ops.iter().try_for_each(|op| {
+                        step::enqueue(current, stream, commands, op).map(|()| *started = true)
+                    }),
+                }
+            }?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn mark(&mut self, current: &Current, end: &Event) -> Result<()> {
+        if let Some(counter) = self.counter.as_mut().filter(|_| self.pending.is_empty()) {
+            if counter.advance(current, self.stream.raw()).is_ok() {
+                self.counting.set(true);
+                self.queried_at = platform::cycles();
+                return Ok(());
+            }
+            // Some systems have no such writes.
+            self.counter = None;
+        }
+        end.record(current, &self.stream)
+    }
+
+    fn is_counter_reached(&mut self) -> Result<bool> {
+        if self.counter.as_ref().is_some_and(Counter::is_reached) {
+            return Ok(true);
+        }
+        let now = platform::cycles();
+        if now.wrapping_sub(self.queried_at) < CYCLES_BETWEEN_QUERIES {
+            return Ok(false);
+        }
+        self.queried_at = now;
+        self.stream.is_idle()
     }
 
     /// How many of the pending events are reached. Querying one that is costs 1.5 µs, ten times as
@@ -155,15 +140,28 @@ impl CudaStream {
 
     fn retire_reached(&mut self) -> Result<()> {
         self.pool.context.stop_if_exiting();
-        for _ in 0..self.count_reached()? {
+        let reached = if self.counting.get() {
+            self.is_counter_reached()?.into()
+        } else {
+            self.count_reached()?
+        };
+        for _ in 0..reached {
             let mut event = self.pending.pop_front().expect("the count is of pending events");
             if let Some(timing) = &mut self.timing {
                 event = timing.finish(&self.pool.context.enter()?, event)?;
             }
             self.spare.push(event);
             self.finished += 1;
-            if self.pending.is_empty() {
-                self.pool.context.busy_streams.fetch_sub(1, Ordering::Relaxed);
+        }
+        if reached > 0 && self.pending.is_empty() {
+            self.counting.set(false);
+            self.pool.context.busy_streams.fetch_sub(1, Ordering::Relaxed);
+            // Only a synchronisation or the next launch brings out what kernels have printed.
+            if self.pool.context.prints.load(Ordering::Relaxed) {
+                let current = self.pool.context.enter()?;
+                if self.stream.is_idle()? {
+                    self.stream.synchronize(&current)?;
+                }
             }
         }
         Ok(())
@@ -174,6 +172,7 @@ impl Stream for CudaStream {
     fn wait_for_allocation(&mut self, serial: u64) -> Result<()> {
         if serial > self.allocation_serial {
             let current = self.pool.context.enter()?;
+            self.stop_counting(&current)?;
             let (last, event) = (self.pool.last_serial(), self.take_event(&current)?);
             event.record(&current, &self.pool.stream)?;
             // SAFETY: both are live. The wait is for this recording, whatever the event does next.
@@ -186,34 +185,24 @@ impl Stream for CudaStream {
 
     fn wait_for(&mut self, fence: Fence) -> Result<()> {
         let current = self.pool.context.enter()?;
+        self.stop_counting(&current)?;
         // SAFETY: a fence names an unreported submission, whose event is live.
         unsafe { call!(current, cuStreamWaitEvent(self.stream.raw(), fence.mark as CUevent, 0)) }
     }
 
     unsafe fn submit(&mut self, commands: &Commands) -> Result<Tick> {
         let current = self.pool.context.enter()?;
-        let (end, stream) = (self.take_event(&current)?, self.stream.raw());
-        let graph = (commands.ops.len() > 1).then(|| self.graphs.get(&current, commands)).flatten();
+        self.stop_counting(&current)?;
+        let end = self.take_event(&current)?;
         let start =
             self.timing.as_mut().map(|timing| timing.start(&current, &self.stream)).transpose()?;
         let mut started = false;
-        // SAFETY: the caller vouches for the commands.
-        let queued = unsafe {
-            match graph {
-                Some(graph) => graph.launch(&current, stream),
-                None => commands.ops.iter().try_for_each(|op| {
-                    step::enqueue(&current, stream, commands, op).map(|()| started = true)
-                }),
-            }
-        };
-        if let Err(error) = queued.and_then(|()| {
-            started = true;
-            end.record(&current, &self.stream)
-        }) {
+        // SAFETY: the contract is the same.
+        let queued = unsafe { self.enqueue(&current, commands, &mut started) };
+        if let Err(error) = queued.and_then(|()| self.mark(&current, &end)) {
             if started {
                 // The caller will free what these commands use, so the part that runs must end.
-                // SAFETY: the stream is live.
-                unsafe { call!(current, cuStreamSynchronize(stream)) }?;
+                self.stream.synchronize(&current)?;
             }
             return Err(error);
         }
@@ -228,6 +217,13 @@ impl Stream for CudaStream {
     }
 
     fn fence(&self, tick: Tick) -> Fence {
+        if self.counting.get()
+            && let Err(error) =
+                self.pool.context.enter().and_then(|current| self.stop_counting(&current))
+        {
+            // Waiting for an event that was not recorded would order nothing.
+            self.pool.context.lose(error);
+        }
         let event = &self.pending[(tick - self.finished - 1) as usize];
         Fence { stream: self.stream.raw() as u64, mark: event.raw.0 as u64 }
     }

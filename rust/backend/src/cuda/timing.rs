@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::context::Current;
 use super::driver::call;
-use super::stream::{Event, RawStream};
+use super::handles::{Event, RawStream};
 use crate::{Result, Span};
 
 pub struct Start {

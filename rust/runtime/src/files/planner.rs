@@ -65,13 +65,6 @@ pub struct StreamOptions {
     pub read_ahead: usize,
 }
 
-impl Default for StreamOptions {
-    fn default() -> Self {
-        // Starting and stopping the staging threads costs a tenth of the time of such a chunk.
-        Self { chunk_bytes: 64 << 20, cut: Cut::Anywhere, overlap: 0, read_ahead: 2 }
-    }
-}
-
 /// A stretch of a chunk that came from one file. It is never empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Segment {

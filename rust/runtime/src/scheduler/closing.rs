@@ -25,7 +25,7 @@ impl Scheduler {
             };
             let held = matches!(node.state, State::Held);
             if node.is_gate() || !held {
-                return match &node.leader {
+                return match node.links.leader() {
                     Some(leader) => Holdup::Remote(leader.clone()),
                     None if held => Holdup::Gate,
                     None => Holdup::Work,
@@ -69,8 +69,9 @@ impl Scheduler {
         }
         self.set_paused(false);
         self.closing_lanes = self.lanes.keys().filter(|&lane| lane != self.uploads).collect();
-        let is_open =
-            |(id, node): (_, &super::Node)| (node.is_gate() && node.leader.is_none()).then_some(id);
+        let is_open = |(id, node): (_, &super::Node)| {
+            (node.is_gate() && node.links.leader().is_none()).then_some(id)
+        };
         for gate in self.nodes.iter().filter_map(is_open).collect::<Vec<_>>() {
             self.fail_held(
                 gate,

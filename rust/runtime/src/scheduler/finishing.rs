@@ -225,8 +225,10 @@ impl Scheduler {
         }
         self.pending -= 1;
         self.stirred = true;
-        self.laneless.append(&mut node.parked);
-        let dependents = std::mem::take(&mut node.dependents);
+        let dependents = node.links.existing().map_or_else(Vec::new, |ties| {
+            self.laneless.append(&mut ties.parked);
+            std::mem::take(&mut ties.dependents)
+        });
         if is_plain {
             self.nodes.remove(request);
             return dependents;
@@ -251,16 +253,13 @@ impl Scheduler {
         failure: Option<&Failure>,
     ) {
         let node = &mut self.nodes[request];
-        let count = node.watchers.len() + node.followers.len();
-        if count > 0 {
-            self.watched -= count;
-            self.effects
-                .extend(node.watchers.drain(..).map(|watcher| Effect::Notify(watcher, phase)));
-            self.effects.extend(
-                node.followers
-                    .drain(..)
-                    .map(|follower| Effect::Resolve(follower, failure.cloned())),
-            );
+        while let Some(watcher) = node.watchers.pop() {
+            self.watched -= 1;
+            self.effects.push(Effect::Notify(watcher, phase));
+        }
+        while let Some(follower) = node.links.existing().and_then(|ties| ties.followers.pop()) {
+            self.watched -= 1;
+            self.effects.push(Effect::Resolve(follower, failure.cloned()));
         }
     }
 }

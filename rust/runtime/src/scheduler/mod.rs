@@ -31,7 +31,7 @@ use self::failure::Unseen;
 use self::hazards::Trackers;
 use self::lane::{Entry, Lane};
 pub use self::lane::{LaneId, MOST_HELD, QueueOptions};
-use self::node::{Node, State};
+use self::node::{Links, Node, State};
 pub use self::node::{Outcome, Phase, Remote, RequestId, Runner, Task, Times};
 use crate::ledger::Ledger;
 use crate::{Slice, Work};
@@ -54,16 +54,16 @@ pub enum Effect {
 pub struct Job {
     pub work: Option<Arc<Work>>,
     pub runner: Runner,
-    pub after: SmallVec<[RequestId; 1]>,
+    pub after: Vec<RequestId>,
 }
 
 impl Job {
     pub fn new(work: impl Into<Arc<Work>>, runner: Runner) -> Self {
-        Self { work: Some(work.into()), runner, after: SmallVec::new() }
+        Self { work: Some(work.into()), runner, after: Vec::new() }
     }
 
     pub fn gate() -> Self {
-        Self { work: None, runner: Runner::Gate, after: SmallVec::new() }
+        Self { work: None, runner: Runner::Gate, after: Vec::new() }
     }
 }
 
@@ -236,12 +236,8 @@ impl Scheduler {
             state: State::Held,
             runner,
             work,
-            after,
-            dependents: Vec::new(),
             behind: None,
-            parked: Vec::new(),
-            followers: Vec::new(),
-            leader: None,
+            links: Links::default(),
             watchers: SmallVec::new(),
             count: None,
             times,
@@ -259,7 +255,9 @@ impl Scheduler {
             }
             lane.held.is_empty()
         });
-        if let Some(failure) = self.register_as_dependent(request) {
+        if !after.is_empty()
+            && let Some(failure) = self.register_as_dependent(request, after)
+        {
             self.finish(request, Some(failure));
         } else if !is_next || !self.try_start(request) {
             self.claim(request);
@@ -287,16 +285,18 @@ impl Scheduler {
             (Some(lane), _) => {
                 self.lanes[lane].held.push(Entry { at: node.order, request, weight })
             }
-            (None, Some(earlier)) => self.nodes[earlier].parked.push(request),
+            (None, Some(earlier)) => self.nodes[earlier].links.edit().parked.push(request),
             (None, None) => self.laneless.push(request),
         }
     }
 
     /// Returns the failure to inherit, if something that the request waits for has already failed.
-    #[inline]
-    fn register_as_dependent(&mut self, request: RequestId) -> Option<Failure> {
-        for index in 0..self.nodes[request].after.len() {
-            let id = self.nodes[request].after[index];
+    fn register_as_dependent(
+        &mut self,
+        request: RequestId,
+        after: Vec<RequestId>,
+    ) -> Option<Failure> {
+        for &id in &after {
             let Some(earlier) = self.nodes.get_mut(id) else { continue };
             if let State::Finished(failure) = &earlier.state {
                 match failure {
@@ -304,15 +304,16 @@ impl Scheduler {
                     None => continue,
                 }
             }
-            let mut dependents = std::mem::take(&mut earlier.dependents);
+            let mut dependents = std::mem::take(&mut earlier.links.edit().dependents);
             if dependents.len() == dependents.capacity() {
                 // A gate that stays shut while its dependents are cancelled must not keep them.
                 dependents.retain(|&dependent| self.phase(dependent) == Phase::Queued);
                 dependents.reserve(dependents.len());
             }
             dependents.push(request);
-            self.nodes[id].dependents = dependents;
+            self.nodes[id].links.edit().dependents = dependents;
         }
+        self.nodes[request].links.edit().after = after;
         None
     }
 
@@ -364,7 +365,7 @@ impl Scheduler {
             Some(node) => {
                 self.watched += 1;
                 self.hurry = true;
-                node.followers.push(follower);
+                node.links.edit().followers.push(follower);
             }
             None => self.effects.push(Effect::Resolve(follower, self.outcome(request).failure)),
         }
@@ -372,7 +373,7 @@ impl Scheduler {
 
     pub fn set_leader(&mut self, request: RequestId, leader: Remote) {
         let Some(node) = self.nodes.get_mut(request) else { return };
-        node.leader = Some(leader);
+        node.links.edit().leader = Some(leader);
         if !node.is_gate() {
             self.led_leases.retain(|&lease| self.nodes.contains_key(lease));
             self.led_leases.push(request);

@@ -77,6 +77,44 @@ pub struct Remote {
     pub request: RequestId,
 }
 
+/// A request's ties to other requests.
+#[derive(Default)]
+pub(super) struct Ties {
+    pub after: Vec<RequestId>,
+    /// The requests that name this one in `after`.
+    pub dependents: Vec<RequestId>,
+    /// The blocking calls that are behind this one.
+    pub parked: Vec<RequestId>,
+    /// Gates and leases on other devices that are resolved when waits on this one end.
+    pub followers: Vec<Remote>,
+    /// The request on another device that resolves this gate or lease.
+    pub leader: Option<Remote>,
+}
+
+/// Most requests have no ties, and a small node makes a launch faster.
+#[derive(Default)]
+pub(super) struct Links(Option<Box<Ties>>);
+
+impl Links {
+    #[inline]
+    pub fn after(&self) -> &[RequestId] {
+        self.0.as_ref().map_or(&[], |ties| &ties.after)
+    }
+
+    pub fn leader(&self) -> Option<&Remote> {
+        self.0.as_ref()?.leader.as_ref()
+    }
+
+    pub fn edit(&mut self) -> &mut Ties {
+        self.0.get_or_insert_default()
+    }
+
+    #[inline]
+    pub fn existing(&mut self) -> Option<&mut Ties> {
+        self.0.as_deref_mut()
+    }
+}
+
 pub(super) struct Node {
     /// Its place among all of the device's requests.
     pub order: u64,
@@ -85,18 +123,10 @@ pub(super) struct Node {
     pub runner: Runner,
     /// Dropped on finishing, which frees the closed buffers that it held.
     pub work: Option<Arc<Work>>,
-    pub after: SmallVec<[RequestId; 1]>,
-    /// The requests that name this one in `after`.
-    pub dependents: Vec<RequestId>,
     /// What held it up when last tried. Until that has moved on, trying again is pointless.
     pub behind: Option<RequestId>,
-    /// The blocking calls that are behind this one.
-    pub parked: Vec<RequestId>,
-    /// Gates and leases on other devices that are resolved when waits on this one end.
-    pub followers: Vec<Remote>,
-    /// The request on another device that resolves this gate or lease.
-    pub leader: Option<Remote>,
-    pub watchers: SmallVec<[u64; 1]>,
+    pub watchers: SmallVec<[u64; 2]>,
+    pub links: Links,
     pub count: Option<u64>,
     pub times: Option<Box<Times>>,
     /// Whether its accesses are among their buffers' held claims.

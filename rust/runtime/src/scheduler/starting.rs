@@ -95,7 +95,9 @@ impl Scheduler {
             return Readiness::Doomed(failure);
         }
         let mut soon = false;
-        for (id, earlier) in node.after.iter().filter_map(|&id| Some((id, self.nodes.get(id)?))) {
+        for (id, earlier) in
+            node.links.after().iter().filter_map(|&id| Some((id, self.nodes.get(id)?)))
+        {
             match (&earlier.state, &earlier.runner, earlier.lane) {
                 (State::Finished(_), ..) => {}
                 (&State::OnDevice(tick), Runner::Device(None), Some(lane)) => {
@@ -137,7 +139,9 @@ impl Scheduler {
             Err(error) => return self.finish(request, Some(Failure::new(error))),
         };
         node.state = State::OnDevice(tick);
-        self.laneless.append(&mut node.parked);
+        if let Some(ties) = node.links.existing() {
+            self.laneless.append(&mut ties.parked);
+        }
         let lane = &mut self.lanes[id];
         let claimed = std::mem::take(&mut node.claimed);
         if claimed {
@@ -215,7 +219,7 @@ impl Scheduler {
         }
     }
 
-    /// Whether a blocking call on the slice would now have to wait for the device alone.
+    /// Whether a blocking call would now have to wait for the device alone, after a poll.
     pub fn is_on_device(&mut self, work: &Work) -> bool {
         let mut fences = Fences::new();
         let unblocked = work.accesses.iter().all(|access| {
@@ -224,6 +228,10 @@ impl Scheduler {
                 .blocker(&self.lanes, None, u64::MAX, access, &mut fences)
                 .is_none()
         });
-        unblocked && !fences.is_empty()
+        fences.iter().for_each(|&(lane, _)| self.poll_lane(lane));
+        let is_pending = |&(lane, tick): &(LaneId, Tick)| {
+            self.lanes.get(lane).is_some_and(|lane| lane.finished < tick)
+        };
+        unblocked && fences.iter().any(is_pending)
     }
 }

@@ -10,10 +10,11 @@ use super::Direction;
 use crate::spin::block_until;
 use crate::{guarded, poll_stream};
 
-pub const SLOT_BYTES: u64 = 2 << 20;
+/// The bus is a third slower on a slot that is still in a core's own cache.
+pub const SLOT_BYTES: u64 = 4 << 20;
 
-/// 128 MiB of slots in all.
-const MOST_CHANNELS: usize = 32;
+/// 160 MiB of slots in all.
+const MOST_CHANNELS: usize = 20;
 
 /// Workers leave the other channels to the threads that start transfers, so that a small
 /// transfer does not wait for a large one.

@@ -13,13 +13,18 @@ use crate::guarded;
 use crate::spin::{CORES, block_until};
 
 /// A worker takes as long to wake as this takes to copy.
-const BYTES_PER_THREAD: u64 = 512 << 10;
+const BYTES_PER_THREAD: u64 = 1 << 20;
 
 /// Below this, the driver's cost for each copy outweighs the gain from overlapping.
 const SMALLEST_CHUNK: u64 = 128 << 10;
 
 /// So that copying and the bus overlap, and the threads end together.
-const CHUNKS_PER_THREAD: u64 = 4;
+const CHUNKS_PER_THREAD: u64 = 2;
+
+/// With one thread, only its own chunks can overlap.
+const FEWEST_CHUNKS: u64 = 4;
+
+const SHORTEST_TAPER: u64 = 512 << 10;
 
 /// The others finish within the time of one chunk.
 const WAIT_FOR_OTHERS: Duration = Duration::from_micros(500);
@@ -47,7 +52,8 @@ impl Transfer {
     ) -> Result<()> {
         let most_threads = if host.is_parallel() { CORES.min(MOST_HELPED) as u64 } else { 1 };
         let threads = (device.bytes / BYTES_PER_THREAD).clamp(1, most_threads);
-        let chunk_bytes = (device.bytes / (threads * CHUNKS_PER_THREAD)).next_multiple_of(4096);
+        let chunk_bytes =
+            (device.bytes / FEWEST_CHUNKS.max(threads * CHUNKS_PER_THREAD)).next_multiple_of(4096);
         let channel = device.host.is_none().then(|| staging.channels.take()).transpose()?;
         let transfer = Arc::new(Self {
             staging: staging.clone(),
@@ -106,9 +112,18 @@ impl Transfer {
 
     /// Its offset and length.
     fn next_chunk(&self) -> Option<(u64, u64)> {
-        let offset = self.next_offset.fetch_add(self.chunk_bytes, SeqCst);
-        (offset < self.device.bytes)
-            .then(|| (offset, self.chunk_bytes.min(self.device.bytes - offset)))
+        let total = self.device.bytes;
+        // The bus idles while an upload's first chunks are filled and a download's last are
+        // emptied, so those are shorter.
+        let length = |offset: u64| {
+            let from_the_edge =
+                if self.direction == Direction::Upload { offset } else { total - offset };
+            let tapered = (from_the_edge / 4).next_multiple_of(4096).max(SHORTEST_TAPER);
+            tapered.min(self.chunk_bytes).min(total - offset)
+        };
+        let advance = |offset| (offset < total).then(|| offset + length(offset));
+        let offset = self.next_offset.fetch_update(SeqCst, SeqCst, advance).ok()?;
+        Some((offset, length(offset)))
     }
 
     fn start_copy(

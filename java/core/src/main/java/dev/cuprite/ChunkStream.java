@@ -35,7 +35,7 @@ public final class ChunkStream implements Iterable<Chunk>, AutoCloseable {
             FileNative.openStream(
                 device.handle(),
                 FileNative.names(paths),
-                options.chunkBytes,
+                options.chunkBytesOn(device),
                 options.cut,
                 options.overlap,
                 options.readAhead));

@@ -240,7 +240,7 @@ public final class Device implements AutoCloseable {
     return load(Program.read(image));
   }
 
-  /** Opens a file, a pipe, or the files below a folder, as a stream of 64 MiB chunks. */
+  /** Opens a file, a pipe, or the files below a folder, as a stream of large chunks. */
   public ChunkStream stream(Path path) {
     return stream(path, StreamOptions.defaults());
   }

@@ -8,7 +8,7 @@ package dev.cuprite;
  * @param uploadedBytes moved from the host to the device
  * @param downloadedBytes moved from the device to the host
  * @param pinnedBytes in host buffers
- * @param stagingBytes of pinned memory that transfers go through; at most 200 MiB
+ * @param stagingBytes of pinned memory that transfers go through; at most 232 MiB
  * @param pooledBytes taken from the device, in use or kept for reuse until {@link Device#trim}
  * @param freeBytes left on the device for all of its users
  * @param limitBytes the most that may be used

@@ -11,11 +11,12 @@ public final class StreamOptions {
   static final int BETWEEN_FILES = -2;
   static final int AFTER_SPACE = -3;
 
+  private static final long SUITS_DEVICE = Long.MAX_VALUE;
   private static final int MOST_READ_AHEAD = 64;
   private static final StreamOptions DEFAULTS =
-      new StreamOptions(64 << 20, ANYWHERE, 0, 2, (done, total) -> {});
+      new StreamOptions(SUITS_DEVICE, ANYWHERE, 0, 2, (done, total) -> {});
 
-  final long chunkBytes;
+  private final long chunkBytes;
 
   /** The byte that ends a record, or one of the two constants. */
   final int cut;
@@ -38,9 +39,18 @@ public final class StreamOptions {
     this.listener = Objects.requireNonNull(listener);
   }
 
-  /** Returns chunks of exactly 64 MiB, but for the last, with two read ahead. */
+  /**
+   * Returns chunks of fixed size, with two read ahead: 256 MiB on a GPU and 64 MiB on the CPU device,
+   * or a sixteenth of the memory limit if that is less.
+   */
   public static StreamOptions defaults() {
     return DEFAULTS;
+  }
+
+  /** Each chunk costs a GPU's bus some 0.7 ms of idling, while the staging threads start. */
+  long chunkBytesOn(Device device) {
+    long best = device.isGpu() ? 256 << 20 : 64 << 20;
+    return chunkBytes == SUITS_DEVICE ? Math.max(1, Math.min(best, Long.highestOneBit(device.memory().limitBytes() / 16))) : chunkBytes;
   }
 
   /** Sets the size of a chunk, up to 1 GiB. */
