@@ -13,6 +13,9 @@ type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 const SOURCES: [&str; 5] = ["sorts.cu", "runs.cu", "sums.cu", "elements.cu", "cxx_support.cu"];
 const HEADER: &str = "algorithm.cuh";
 
+/// Before it, CUB takes some lengths as 32-bit numbers.
+const OLDEST_RELEASE: (u32, u32) = (12, 8);
+
 const FLAGS: [&str; 8] = [
     "-c",
     "-O3",
@@ -40,6 +43,12 @@ fn main() -> Result<()> {
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let compiler = Compiler::new(nvcc, folder, &out)?;
+    if compiler.release() < Some(OLDEST_RELEASE) {
+        println!(
+            "cargo::warning=Left out: the built-in GPU algorithms, which need nvcc 12.8 or newer."
+        );
+        return Ok(());
+    }
     let objects = thread::scope(|scope| {
         let jobs = SOURCES.map(|source| scope.spawn(|| compiler.object(source)));
         jobs.into_iter()
@@ -71,6 +80,12 @@ struct Compiler {
 }
 
 impl Compiler {
+    fn release(&self) -> Option<(u32, u32)> {
+        let (major, minor) =
+            self.version.split_once("release ")?.1.split_once(',')?.0.split_once('.')?;
+        Some((major.parse().ok()?, minor.parse().ok()?))
+    }
+
     fn new(nvcc: PathBuf, folder: PathBuf, out: &Path) -> Result<Self> {
         let known = run(Command::new(&nvcc).arg("--list-gpu-code"))?;
         let targets = ARCHITECTURES

@@ -76,6 +76,13 @@ class LargeTest {
       assertThat(count.toArray()).containsExactly(LENGTH);
       countsUp("unique's output", out, 0);
       countsUp("unique's input", in, 0);
+      try (var lengths = device.allocate(LONG, LENGTH)) {
+        queue.fill(out, 0);
+        Algorithms.runLengths(queue, in, out, lengths, count);
+        assertThat(count.toArray()).containsExactly(LENGTH);
+        countsUp("runLengths' output", out, 0);
+        countsUp("runLengths' input", in, 0);
+      }
       Algorithms.bottomK(queue, in, one, count);
       assertThat(count.toArray()).containsExactly(1L << 31);
       countsUp("bottomK's input", in, 0);
