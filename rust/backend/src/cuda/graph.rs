@@ -16,6 +16,10 @@ use crate::{Commands, Function, Op, Result};
 /// Below this, launching a graph costs as much as launching its parts.
 const FEWEST_OPS: usize = 3;
 
+/// The driver blocks at about 1,024 pending launches, so four parts longer than this must be graphs
+/// from the first time.
+const MOST_PLAIN_OPS: usize = 128;
+
 /// Shapes kept by each stream. A graph costs some 10 KiB of host and device memory a node.
 const CACHED_SHAPES: usize = 32;
 
@@ -209,7 +213,11 @@ impl GraphCache {
             };
             self.entries.truncate(CACHED_SHAPES - 1);
             self.entries.insert(0, entry);
-            return None;
+            return if ops.len() > MOST_PLAIN_OPS {
+                self.get(current, commands, ops)
+            } else {
+                None
+            };
         };
         self.entries[..=found].rotate_right(1);
         let entry = &mut self.entries[0];

@@ -9,11 +9,11 @@ use super::node::State;
 use super::{Effect, Failure, LaneId, Phase, RequestId, Runner, Scheduler};
 use crate::{Mode, guarded, poll_stream};
 
-/// Tests that poll within this many cycles of each other, about 2 µs, are in a tight loop.
-const TIGHT_LOOP: u64 = 5000;
+/// Tests that poll within this many cycles of each other, about 4 µs, are in a tight loop.
+const TIGHT_LOOP: u64 = 10_000;
 
-/// In one, this many tests between two polls take about a microsecond.
-const FREE_TESTS: u32 = 15;
+/// In one, this many tests between two polls take under 2 µs.
+const FREE_TESTS: u32 = 31;
 
 impl Scheduler {
     pub fn poll(&mut self) {

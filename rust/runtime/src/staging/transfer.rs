@@ -116,9 +116,12 @@ impl Transfer {
         // The bus idles while an upload's first chunks are filled and a download's last are
         // emptied, so those are shorter.
         let length = |offset: u64| {
-            let from_the_edge =
-                if self.direction == Direction::Upload { offset } else { total - offset };
-            let tapered = (from_the_edge / 4).next_multiple_of(4096).max(SHORTEST_TAPER);
+            let share = match self.direction {
+                // A thread fills a chunk in the time that the bus takes for ten.
+                Direction::Upload => offset / 10,
+                Direction::Download => (total - offset) / 4,
+            };
+            let tapered = share.next_multiple_of(4096).max(SHORTEST_TAPER);
             tapered.min(self.chunk_bytes).min(total - offset)
         };
         let advance = |offset| (offset < total).then(|| offset + length(offset));
