@@ -21,6 +21,11 @@ public class Stopwatch {
     measuring = iteration.getType() == IterationType.MEASUREMENT;
   }
 
+  /** Returns false while the benchmark warms up. */
+  boolean isMeasuring() {
+    return measuring;
+  }
+
   /** Adds a sample, from the benchmark's own thread. */
   public void record(double nanos) {
     if (measuring) {
