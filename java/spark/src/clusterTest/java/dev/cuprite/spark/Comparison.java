@@ -44,7 +44,7 @@ final class Comparison {
     Path file = Files.createTempFile("cuprite-words", ".txt");
     try (Cluster cluster = new Cluster(new SparkConf().set("spark.cuprite.device", "any"))) {
       Comparison comparison = new Comparison(cluster, file);
-      comparison.write(64, 10_000);
+      comparison.write(16, 10_000);
       for (int warming = 0; warming < 2; warming++) {
         digest(comparison.cuprite());
         digest(comparison.plain());
