@@ -65,7 +65,7 @@ class MemorySegmentTest {
           CompletableFuture.runAsync(
               () -> {
                 while (caller.getState() != Thread.State.WAITING) {
-                  Thread.yield();
+                  Thread.onSpinWait();
                 }
                 arena.close();
                 gate.complete();
