@@ -37,6 +37,8 @@ public class SparkTasks {
   /** Spark's default. */
   private static final int PARTITIONS = 200;
 
+  private static final int WARM_UPS = 6;
+
   /** The size of the split. It has a million distinct words at 1G, and fewer in proportion. */
   @Param({"32M", "1G"})
   public String size;
@@ -53,6 +55,11 @@ public class SparkTasks {
     files = Corpus.of(bytes, (int) ((bytes * 1_000_000) >> 30), false).files();
     station = new Station(Rig.device());
     jobs = new TextJobs(Rig.device());
+    // An executor runs many tasks, but a quick run's warm-up ends before the JIT has seen three.
+    for (int i = 0; Rig.quick && Rig.device().isGpu() && i < WARM_UPS; i++) {
+      task();
+      alone();
+    }
   }
 
   @TearDown
