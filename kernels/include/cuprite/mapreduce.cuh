@@ -110,6 +110,8 @@ struct Engine {
   // Larger values would leave a block's cache too few entries.
   static constexpr bool hashes =
       combines && !same<OrderedOf<Job>, Flag<true>> && !same<Value, Bytes> && sizeof(Value) <= 512;
+  // A table's latency needs a second block on each multiprocessor more than it needs registers.
+  static constexpr int leastBlocks = hashes && sizeof(Value) <= 16 ? 2 : 1;
   using Emitter = typename If<hashes, Combiner<Job>, Collector<Key, Value>>::Type;
   using Target = typename If<hashes, Table, Output>::Type;
   using Input = decltype(readerOf(&Job::template map<Emitter>));
@@ -169,15 +171,16 @@ struct Engine {
 }  // namespace cuprite::detail
 
 // Defines a job's kernels, for Job.of. Job.compile does this by itself.
-#define CUPRITE_JOB(Job)                                                                      \
-  extern "C" __global__ void Job##_describe(cuprite::detail::Description* description) {      \
-    cuprite::detail::Engine<Job>::describe(*description);                                     \
-  }                                                                                           \
-  extern "C" __global__ void __launch_bounds__(512) Job##_map(                                \
-      cuprite::detail::Engine<Job>::Target target, cuprite::detail::Source source, Job job) { \
-    cuprite::detail::Engine<Job>::map(target, source, job);                                   \
-  }                                                                                           \
-  extern "C" __global__ void Job##_finish(cuprite::detail::Output output,                     \
-                                          cuprite::detail::Pairs pairs, Job job) {            \
-    cuprite::detail::Engine<Job>::finish(output, pairs, job);                                 \
+#define CUPRITE_JOB(Job)                                                                       \
+  extern "C" __global__ void Job##_describe(cuprite::detail::Description* description) {       \
+    cuprite::detail::Engine<Job>::describe(*description);                                      \
+  }                                                                                            \
+  extern "C" __global__ void __launch_bounds__(512, cuprite::detail::Engine<Job>::leastBlocks) \
+      Job##_map(cuprite::detail::Engine<Job>::Target target, cuprite::detail::Source source,   \
+                Job job) {                                                                     \
+    cuprite::detail::Engine<Job>::map(target, source, job);                                    \
+  }                                                                                            \
+  extern "C" __global__ void Job##_finish(cuprite::detail::Output output,                      \
+                                          cuprite::detail::Pairs pairs, Job job) {             \
+    cuprite::detail::Engine<Job>::finish(output, pairs, job);                                  \
   }

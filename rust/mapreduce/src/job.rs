@@ -7,7 +7,7 @@ use cuprite_runtime::program::Kernel;
 use cuprite_runtime::{Argument, Device, Element, ErrorKind, Result, Shape, error};
 
 use crate::argument::fields;
-use crate::session::{Place, Session};
+use crate::session::{Place, Session, Spares};
 use crate::{Kind, Parameter, Type};
 
 /// The size of the kernels' `Description`.
@@ -21,6 +21,7 @@ pub struct Kernels {
     pub gather: Arc<Kernel>,
     pub drain: Arc<Kernel>,
     pub rebase: Arc<Kernel>,
+    pub spares: Spares,
     _program: Arc<dyn Any + Send + Sync>,
 }
 
@@ -87,6 +88,7 @@ impl Job {
             gather: kernel("cuprite_gather")?,
             drain: kernel("cuprite_drain")?,
             rebase: kernel("cuprite_rebase")?,
+            spares: Spares::default(),
             _program: program,
         });
         let words = {

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use cuprite_runtime::program::Kernel;
 use cuprite_runtime::{
@@ -38,6 +39,28 @@ pub mod state {
     pub const WORDS: usize = COUNTERS + 16;
 }
 
+const SPARE_QUEUES: usize = 4;
+
+/// What one session leaves for the next, as asking the driver is much of a small job's time.
+#[derive(Default)]
+pub struct Spares {
+    queues: Mutex<Vec<Arc<Queue>>>,
+    capacity: Mutex<Option<(Instant, u64)>>,
+}
+
+impl Spares {
+    /// The device's memory that others are not using, as of a moment ago.
+    fn capacity(&self, device: &Device) -> u64 {
+        let mut known = self.capacity.lock();
+        known.take_if(|(asked, _)| asked.elapsed() > Duration::from_millis(100));
+        let ask = || {
+            let memory = device.memory();
+            (Instant::now(), memory.free_bytes + memory.pooled_bytes.max(memory.used_bytes))
+        };
+        known.get_or_insert_with(ask).1
+    }
+}
+
 /// Dropping it waits for its work, so that the memory is back.
 pub struct Session<'a> {
     pub device: &'a Arc<Device>,
@@ -45,7 +68,7 @@ pub struct Session<'a> {
     /// How many bytes one step may hold.
     pub share: u64,
     pub state: View,
-    queue: Queue,
+    queue: Arc<Queue>,
     /// The job's own request. It ends early if the job is cancelled or the device closed.
     gate: Option<RequestId>,
     last: Cell<Option<RequestId>>,
@@ -57,15 +80,17 @@ impl<'a> Session<'a> {
         kernels: &'a Kernels,
         gate: Option<RequestId>,
     ) -> Result<Self> {
-        let memory = device.memory();
-        let allowed = memory.limit_bytes.saturating_sub(memory.used_bytes);
-        let room = allowed.min(memory.free_bytes + memory.pooled_bytes);
+        let spares = &kernels.spares;
+        let room =
+            device.memory_limit().min(spares.capacity(device)).saturating_sub(device.used_bytes());
+        let spare = spares.queues.lock().pop();
         Ok(Self {
             device,
             kernels,
             share: (room / SHARES).clamp(SHARE_BYTES.0, SHARE_BYTES.1),
             state: View::of(device.allocate(8 * state::WORDS as u64, true)?, Element::Long),
-            queue: Queue::new(device, QueueOptions::default())?,
+            queue: spare
+                .map_or_else(|| Queue::new(device, QueueOptions::default()).map(Arc::new), Ok)?,
             gate,
             last: Cell::new(None),
         })
@@ -203,6 +228,10 @@ impl<'a> Session<'a> {
 impl Drop for Session<'_> {
     fn drop(&mut self) {
         _ = self.wait();
+        let mut queues = self.kernels.spares.queues.lock();
+        if queues.len() < SPARE_QUEUES {
+            queues.push(self.queue.clone());
+        }
     }
 }
 

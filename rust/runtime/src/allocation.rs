@@ -125,6 +125,11 @@ impl Device {
         Ok(Buffer::new(self, Backing::Borrowed { address, _owner: Box::new(()) }, bytes))
     }
 
+    /// What buffers use now. Unlike [`Self::memory`], it neither waits nor asks the driver.
+    pub fn used_bytes(&self) -> u64 {
+        self.ledger.used.load(Relaxed)
+    }
+
     /// The most that buffers may use together.
     pub fn memory_limit(&self) -> u64 {
         self.ledger.limit.load(Relaxed)

@@ -14,6 +14,7 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /**
  * Word count as fast as plain Java goes, for a {@link Corpus}. Each core reads blocks into its own
@@ -26,6 +27,9 @@ final class TunedCounter {
   private static final int BLOCK_BYTES = 1 << 20;
   private static final int LONGEST_LINE = 1 << 13;
   private static final int PARTITION_BITS = 6;
+
+  /** In one partition. All of them hold a million words, and fifty million do not fill the heap. */
+  private static final int MOST_OWN_WORDS = 24_000;
 
   /** Each character's lower case, or 0 if it is no part of a word. */
   private static final char[] LOWER = new char[1 << 16];
@@ -54,12 +58,17 @@ final class TunedCounter {
 
   private record Block(Path file, long start) {}
 
-  private final Table[] tables = new Table[1 << PARTITION_BITS];
+  private final Table[] tables = newTables();
+  private final Table[] merged;
   private final byte[] text = new byte[BLOCK_BYTES + LONGEST_LINE];
   private final byte[] word = new byte[2 * LONGEST_LINE];
 
-  private TunedCounter() {
-    Arrays.setAll(tables, unused -> new Table());
+  private TunedCounter(Table[] merged) {
+    this.merged = merged;
+  }
+
+  private static Table[] newTables() {
+    return Stream.generate(Table::new).limit(1 << PARTITION_BITS).toArray(Table[]::new);
   }
 
   static Digest count(List<Path> files) {
@@ -69,26 +78,19 @@ final class TunedCounter {
         blocks.add(new Block(file, start));
       }
     }
-    List<TunedCounter> counters =
-        IntStream.range(0, Runtime.getRuntime().availableProcessors())
-            .parallel()
-            .mapToObj(unused -> new TunedCounter().read(blocks))
-            .toList();
-    return IntStream.range(0, 1 << PARTITION_BITS)
+    Table[] merged = newTables();
+    IntStream.range(0, Runtime.getRuntime().availableProcessors())
         .parallel()
-        .mapToObj(
-            partition ->
-                counters.stream()
-                    .map(of -> of.tables[partition])
-                    .reduce(Table::merge)
-                    .orElseThrow())
+        .forEach(core -> new TunedCounter(merged).read(blocks, core));
+    return Arrays.stream(merged)
+        .parallel()
         .map(table -> Digest.of(table.counts()))
         .reduce(Digest::plus)
         .orElseThrow();
   }
 
   /** A block has the lines that start after its first byte, and the first block the first line. */
-  private TunedCounter read(Queue<Block> blocks) {
+  private void read(Queue<Block> blocks, int core) {
     for (Block block = blocks.poll(); block != null; block = blocks.poll()) {
       try (FileChannel in = FileChannel.open(block.file)) {
         int size = in.read(ByteBuffer.wrap(text), block.start);
@@ -96,8 +98,20 @@ final class TunedCounter {
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }
+      handOver(MOST_OWN_WORDS, core);
     }
-    return this;
+    handOver(0, core);
+  }
+
+  /** Merges the tables with more words than that. Each core starts at another. */
+  private void handOver(int words, int core) {
+    for (int i = 0; i < tables.length; i++) {
+      int partition = (i + 5 * core) % tables.length;
+      if (tables[partition].size > words) {
+        merged[partition].merge(tables[partition]);
+        tables[partition] = new Table();
+      }
+    }
   }
 
   private int nextLine(int from, int size) {
@@ -198,7 +212,7 @@ final class TunedCounter {
       }
     }
 
-    Table merge(Table other) {
+    synchronized void merge(Table other) {
       // Adding a table's slots in order to one that is still to grow piles them up in clusters.
       while (slots.length / 8 < size + other.size) {
         grow();
@@ -209,7 +223,6 @@ final class TunedCounter {
           add(from[at], from[at + 1], from[at + 2], other.arena, (int) from[at + 2], from[at + 3]);
         }
       }
-      return this;
     }
 
     LongStream counts() {
