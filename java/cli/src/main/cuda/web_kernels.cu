@@ -30,13 +30,19 @@ struct PageRank : cuprite::Sum<long long> {
 };
 CUPRITE_JOB(PageRank)
 
+// A key is a hash, the client, a space and the URL. Results are sorted by key, and the hash lets that
+// tell nearly any two visits apart by their first bytes.
 struct Visits : cuprite::Distinct {
   using Key = Bytes;
 
   template <class Emit>
   __device__ static void map(Bytes line, Emit& emit) {
     eachRequest(line, emit, [&](LoggedRequest request) {
-      emit(cuprite::join(request.client, ' ', request.url));
+      const auto visit = cuprite::join(request.client, ' ', request.url);
+      unsigned hash = 0;
+      auto mix = [&](unsigned char byte) { hash = (hash ^ byte) * 0x01000193; };
+      visit.each(mix);
+      emit(cuprite::join(hash, visit));
     });
   }
 };
@@ -47,7 +53,7 @@ struct PageViews : cuprite::Sum<long long> {
 
   template <class Emit>
   __device__ static void map(Bytes visit, cuprite::None, Emit& emit) {
-    emit(visit.slice(visit.find(' ') + 1), 1);
+    emit(visit.slice(visit.find(' ', sizeof(unsigned)) + 1), 1);
   }
 };
 CUPRITE_JOB(PageViews)

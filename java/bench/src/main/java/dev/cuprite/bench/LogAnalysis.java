@@ -133,8 +133,8 @@ public class LogAnalysis {
   }
 
   private static Object views(List<Path> files) {
-    try (JobRun<String, Codec.None> run = jobs.findVisits(files);
-        Result<String, Codec.None> visits = run.result();
+    try (JobRun<byte[], Codec.None> run = jobs.findVisits(files);
+        Result<byte[], Codec.None> visits = run.result();
         Result<String, Long> counts = jobs.countClients(visits);
         Result<String, Long> rows = counts.largestFirst(counts.size())) {
       return List.of(rows.keys(), rows.values());

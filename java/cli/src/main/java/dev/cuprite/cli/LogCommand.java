@@ -31,7 +31,7 @@ abstract class LogCommand extends JobCommand {
 
     @Override
     Result<String, Long> count(WebJobs jobs, List<Path> logs, Output output) {
-      try (Result<String, Codec.None> visits = await(jobs.findVisits(logs), output)) {
+      try (Result<byte[], Codec.None> visits = await(jobs.findVisits(logs), output)) {
         return jobs.countClients(reportSkipped(visits, output));
       }
     }
@@ -67,7 +67,7 @@ abstract class LogCommand extends JobCommand {
     }
   }
 
-  private static <V> Result<String, V> reportSkipped(Result<String, V> result, Output output) {
+  private static <K, V> Result<K, V> reportSkipped(Result<K, V> result, Output output) {
     long skipped = result.counter(WebJobs.SKIPPED_LINES);
     if (skipped > 0) {
       output.error(

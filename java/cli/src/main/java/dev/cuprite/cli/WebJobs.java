@@ -35,7 +35,7 @@ public final class WebJobs implements AutoCloseable {
   }
 
   private final Job<String, Long> pageRank;
-  private final Job<String, Codec.None> visits;
+  private final Job<byte[], Codec.None> visits;
   private final Job<String, Long> pageViews;
   private final Job<Link, Codec.None> links;
 
@@ -43,7 +43,7 @@ public final class WebJobs implements AutoCloseable {
   public WebJobs(Device device) {
     try (WebKernels kernels = WebKernels.load(device)) {
       pageRank = Job.of(kernels.program(), "PageRank", Codec.STRING, Codec.LONG);
-      visits = Job.of(kernels.program(), "Visits", Codec.STRING, Codec.NONE);
+      visits = Job.of(kernels.program(), "Visits", Codec.BYTES, Codec.NONE);
       pageViews = Job.of(kernels.program(), "PageViews", Codec.STRING, Codec.LONG);
       links =
           Job.of(kernels.program(), "Links", Codec.variable(Link::read, Link::bytes), Codec.NONE);
@@ -56,12 +56,12 @@ public final class WebJobs implements AutoCloseable {
   }
 
   /** Finds the distinct pairs of a client and a URL, for {@link #countClients}. */
-  public JobRun<String, Codec.None> findVisits(List<Path> logs) {
+  public JobRun<byte[], Codec.None> findVisits(List<Path> logs) {
     return visits.start(Input.lines(logs));
   }
 
   /** Counts the clients of each URL. */
-  public Result<String, Long> countClients(Result<String, Codec.None> visits) {
+  public Result<String, Long> countClients(Result<byte[], Codec.None> visits) {
     return pageViews.run(Input.of(visits));
   }
 
