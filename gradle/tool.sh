@@ -42,8 +42,8 @@ case ${1-} in
     ;;
   # NVRTC with its licence, to redistribute: always the pinned one, whatever toolkit is installed.
   nvrtc) from_conda nvrtc "" --no-deps cuda-nvrtc=12.9 ;;
-  # A real driver library, for testing a machine that has a driver and no card.
-  driver) from_conda driver /cuda-compat cuda-compat=13.2 ;;
+  # A real driver library and a toolkit's stub of one, for testing machines that have no card.
+  driver) from_conda driver /cuda-compat cuda-compat=13.2 cuda-driver-dev_linux-64 ;;
   sysroot) from_conda sysroot /x86_64-conda-linux-gnu/sysroot sysroot_linux-64=2.28 ;;
   # Versions format differently, so the pinned one comes first.
   clang-format) from_conda clang-format /bin/clang-format clang-format=22.1 | grep . || type -P clang-format || true ;;

@@ -106,8 +106,8 @@ class LoadingTest {
   @Test
   void noDriverNoCardAndAStubAreToldApart() throws Exception {
     String driver = System.getProperty("packaging.driver");
-    Path stub = Path.of(System.getenv("CUDA_HOME") + "/targets/x86_64-linux/lib/stubs/libcuda.so");
-    assumeTrue(!driver.isEmpty() && Files.exists(stub), "No driver library or no toolkit");
+    Path stub = Path.of(driver).resolveSibling("targets/x86_64-linux/lib/stubs/libcuda.so");
+    assumeFalse(driver.isEmpty(), "No driver library: install micromamba");
     assumeFalse(Files.exists(Path.of("/proc/driver/nvidia")), "This machine has a driver");
     Files.copy(stub, temp.resolve("libcuda.so.1"));
 
