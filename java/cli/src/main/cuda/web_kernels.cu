@@ -30,8 +30,8 @@ struct PageRank : cuprite::Sum<long long> {
 };
 CUPRITE_JOB(PageRank)
 
-// A key is a hash, the client, a space and the URL. Results are sorted by key, and the hash lets that
-// tell nearly any two visits apart by their first bytes.
+// A key is a hash, the client, a space and the URL. Results are sorted by key, and the hash lets
+// that tell nearly any two visits apart by their first bytes.
 struct Visits : cuprite::Distinct {
   using Key = Bytes;
 

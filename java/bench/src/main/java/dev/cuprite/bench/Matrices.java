@@ -108,7 +108,10 @@ public class Matrices {
 
   @Benchmark
   public void javaMatmul(Stopwatch watch) {
- if (!watch.isMeasuring()) { ParallelAlgebra.multiply(small, small, WARM_SIDE); return; }
+    if (!watch.isMeasuring()) {
+      ParallelAlgebra.multiply(small, small, WARM_SIDE);
+      return;
+    }
     long start = System.nanoTime();
     double[] product = ParallelAlgebra.multiply(left, right, SIDE);
     watch.stop(start);
@@ -117,7 +120,10 @@ public class Matrices {
 
   @Benchmark
   public void javaSimilarity(Stopwatch watch) {
- if (!watch.isMeasuring()) { ParallelAlgebra.mostSimilar(small, FEATURES, BEST); return; }
+    if (!watch.isMeasuring()) {
+      ParallelAlgebra.mostSimilar(small, FEATURES, BEST);
+      return;
+    }
     long start = System.nanoTime();
     double[] cosines = ParallelAlgebra.mostSimilar(vectors, FEATURES, BEST);
     watch.stop(start);
@@ -127,17 +133,21 @@ public class Matrices {
   @Benchmark
   public Object javaKmeans(Stopwatch watch) {
     long start = System.nanoTime();
-    double[][] centres = ParallelAlgebra.cluster(watch.isMeasuring() ? cloud : small, COORDINATES, CLUSTERS, ROUNDS);
+    double[][] centres =
+        ParallelAlgebra.cluster(watch.isMeasuring() ? cloud : small, COORDINATES, CLUSTERS, ROUNDS);
     watch.stop(start);
     return centres;
   }
 
   private static double[] random(int seed, int length) {
-    return INPUTS.computeIfAbsent(seed, unused -> {
-      double[] values = new double[length];
-      Arrays.parallelSetAll(values, i -> new SplittableRandom(((long) seed << 32) + i).nextDouble());
-      return values;
-    });
+    return INPUTS.computeIfAbsent(
+        seed,
+        unused -> {
+          double[] values = new double[length];
+          Arrays.parallelSetAll(
+              values, i -> new SplittableRandom(((long) seed << 32) + i).nextDouble());
+          return values;
+        });
   }
 
   private static void requireClose(double[] ours, double[] theirs) {
