@@ -40,8 +40,8 @@ public final class StreamOptions {
   }
 
   /**
-   * Returns chunks of fixed size, with two read ahead: 256 MiB on a GPU and 64 MiB on the CPU device,
-   * or a sixteenth of the memory limit if that is less.
+   * Returns chunks of fixed size, with two read ahead: 256 MiB on a GPU and 64 MiB on the CPU
+   * device, or a sixteenth of the memory limit if that is less.
    */
   public static StreamOptions defaults() {
     return DEFAULTS;
@@ -50,7 +50,9 @@ public final class StreamOptions {
   /** Each chunk costs a GPU's bus some 0.7 ms of idling, while the staging threads start. */
   long chunkBytesOn(Device device) {
     long best = device.isGpu() ? 256 << 20 : 64 << 20;
-    return chunkBytes == SUITS_DEVICE ? Math.max(1, Math.min(best, Long.highestOneBit(device.memory().limitBytes() / 16))) : chunkBytes;
+    return chunkBytes == SUITS_DEVICE
+        ? Math.max(1, Math.min(best, Long.highestOneBit(device.memory().limitBytes() / 16)))
+        : chunkBytes;
   }
 
   /** Sets the size of a chunk, up to 1 GiB. */
