@@ -2,8 +2,8 @@
 
 use std::cell::LazyCell;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use cuprite_backend::{Backend, DeviceInfo, Error, Result, error};
@@ -13,13 +13,13 @@ use smallvec::SmallVec;
 use crate::ledger::Ledger;
 use crate::progress::Progress;
 use crate::scheduler::{Effect, Failure, Holdup, LaneId, RequestId, Scheduler};
-use crate::spin::{block_until, spin_until};
+use crate::spin::{block_until, retry_for};
 use crate::staging::Staging;
 use crate::sync::Mutex;
 use crate::workers::{ThreadScope, Workers};
 use crate::{guarded, handles, poll_stream};
 
-const LOCK_SPIN: Duration = Duration::from_micros(if cfg!(test) { 0 } else { 10 });
+const LOCK_SPIN: Duration = Duration::from_micros(if cfg!(test) { 0 } else { 30 });
 
 /// The threads that all devices share.
 pub struct Runtime {
@@ -57,6 +57,8 @@ pub struct Device {
     runtime: Arc<Runtime>,
     resources: RwLock<Option<Resources>>,
     scheduler: Mutex<Scheduler>,
+    /// How many threads are spinning for it. Pollers let those go first.
+    waiting_for_lock: AtomicUsize,
     pub(crate) ledger: Arc<Ledger>,
 }
 
@@ -76,6 +78,7 @@ impl Device {
             runtime,
             resources,
             scheduler,
+            waiting_for_lock: AtomicUsize::new(0),
             ledger,
         }))
     }
@@ -113,10 +116,12 @@ impl Device {
         let scheduler = self.scheduler.try_lock().unwrap_or_else(|| {
             // The holder is likely in a driver call, which ends sooner than a parked thread wakes.
             let mut scheduler = None;
-            spin_until(LOCK_SPIN, || {
+            self.waiting_for_lock.fetch_add(1, Relaxed);
+            retry_for(LOCK_SPIN, || {
                 scheduler = self.scheduler.try_lock();
                 scheduler.is_some()
             });
+            self.waiting_for_lock.fetch_sub(1, Relaxed);
             scheduler.unwrap_or_else(|| self.scheduler.lock())
         });
         self.use_scheduler(scheduler, act)
@@ -125,6 +130,9 @@ impl Device {
     /// For pollers, who must not make a thread that is submitting wait in line behind them.
     #[inline]
     pub(crate) fn try_with_scheduler<T>(&self, act: impl FnOnce(&mut Scheduler) -> T) -> Option<T> {
+        if self.waiting_for_lock.load(Relaxed) > 0 {
+            return None;
+        }
         self.scheduler.try_lock().map(|scheduler| self.use_scheduler(scheduler, act))
     }
 

@@ -18,7 +18,7 @@ pub(crate) fn pause() {
     std::hint::spin_loop();
 }
 
-/// Polls for at most `limit`. With half the cores spinning already, it polls only once.
+/// Polls for at most `limit`. With all cores but one spinning already, it polls only once.
 #[inline]
 pub(crate) fn spin_until(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
     static SPINNERS: AtomicUsize = AtomicUsize::new(0);
@@ -32,8 +32,14 @@ pub(crate) fn spin_until(limit: Duration, mut done: impl FnMut() -> bool) -> boo
         return true;
     }
     let (others, _spinner) = (SPINNERS.fetch_add(1, Relaxed), Spinner);
+    others + 1 < *CORES && retry_for(limit, done)
+}
+
+/// Polls, after a first try has failed, for at most `limit`.
+#[inline]
+pub(crate) fn retry_for(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
-    while others < *CORES / 2 && start.elapsed() < limit {
+    while start.elapsed() < limit {
         pause();
         if done() {
             return true;
