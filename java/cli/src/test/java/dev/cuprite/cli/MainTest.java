@@ -48,9 +48,10 @@ class MainTest {
   void theDemoShowsThePictureAndTheRate(String device) {
     assertThat(Cli.piped("demo", "--device", device).lines())
         .anyMatch(line -> line.matches("60-6f +[\\d,]+  █+.?"))
+        .anyMatch(line -> line.matches("[\\d.]+ MB in .*B/s on .*"))
         .last()
         .asString()
-        .matches("[\\d.]+ MB in .*B/s on .*");
+        .matches("[\\d,]+ distinct words; [\\d.]+ MB in .*B/s on .*");
   }
 
   @Test
