@@ -40,18 +40,18 @@ public final class StreamOptions {
   }
 
   /**
-   * Returns chunks of fixed size, with two read ahead: 256 MiB on a GPU and 64 MiB on the CPU
-   * device, or a sixteenth of the memory limit if that is less.
+   * Returns chunks of fixed size, with two read ahead: 512 MiB on a GPU and 64 MiB on the CPU
+   * device, or 1/32 of the memory limit if that is less.
    */
   public static StreamOptions defaults() {
     return DEFAULTS;
   }
 
-  /** Each chunk costs a GPU's bus some 0.7 ms of idling, while the staging threads start. */
+  /** Each chunk costs a GPU's bus over a millisecond of idling, while the staging threads start. */
   long chunkBytesOn(Device device) {
-    long best = device.isGpu() ? 256 << 20 : 64 << 20;
+    long best = device.isGpu() ? 512 << 20 : 64 << 20;
     return chunkBytes == SUITS_DEVICE
-        ? Math.max(1, Math.min(best, Long.highestOneBit(device.memory().limitBytes() / 16)))
+        ? Math.max(1, Math.min(best, Long.highestOneBit(device.memory().limitBytes() / 32)))
         : chunkBytes;
   }
 
