@@ -4,8 +4,6 @@ import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
-import dev.cuprite.Chunk;
-import dev.cuprite.ChunkStream;
 import dev.cuprite.DeviceBuffer;
 import dev.cuprite.ElementType;
 import dev.cuprite.HostBuffer;
@@ -15,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -166,18 +165,8 @@ public class FileTransfers {
       bytes = "size",
       slow = true,
       needs = Target.Needs.GPU)
-  public long stream(Input input) {
-    return streamed(input.file);
-  }
-
-  private static long streamed(Path path) {
-    long bytes = 0;
-    try (ChunkStream chunks = Rig.device().stream(path)) {
-      for (Chunk chunk : chunks) {
-        bytes += chunk.buffer().bytes();
-      }
-    }
-    return bytes;
+  public void stream(Input input) {
+    TextSearch.stream(List.of(input.file));
   }
 
   @Benchmark
@@ -273,8 +262,8 @@ public class FileTransfers {
       speedup = 3,
       slow = true,
       needs = Target.Needs.GPU)
-  public long smallFiles(Folder files) {
-    return streamed(files.path);
+  public void smallFiles(Folder files) {
+    TextSearch.stream(List.of(files.path));
   }
 
   @Benchmark
