@@ -1,7 +1,7 @@
 // MapReduce jobs. A job is a struct with the types `Key` and `Value`, a `map`, and perhaps a
 // `combine` or a `reduce`; its fields are its parameters. docs/mapreduce.md describes them.
 #pragma once
-#include <cuprite/mapreduce/input.cuh>
+#include <cuprite/mapreduce/boundaries.cuh>
 #include <cuprite/mapreduce/shuffle.cuh>
 
 namespace cuprite::detail {
@@ -27,12 +27,13 @@ CUPRITE_OPTIONAL(OrderedOf, Flag<Job::ordered>)
 // A name is ambiguous here exactly if the job has it too. So a function with a mistake in its
 // signature fails to compile, rather than being taken for absent.
 struct Names {
-  int combine, reduce;
+  int combine, reduce, recordEnd;
 };
 template <class Job>
 struct BothNames : Job, Names {};
 CUPRITE_OPTIONAL(LacksCombine, decltype(&BothNames<Job>::combine))
 CUPRITE_OPTIONAL(LacksReduce, decltype(&BothNames<Job>::reduce))
+CUPRITE_OPTIONAL(LacksRecordEnd, decltype(&BothNames<Job>::recordEnd))
 #undef CUPRITE_OPTIONAL
 
 // Initialises one of a job's fields, and notes its type: a width and a kind, then the same of what
@@ -114,7 +115,11 @@ struct Engine {
   static constexpr int leastBlocks = hashes && sizeof(Value) <= 16 ? 2 : 1;
   using Emitter = typename If<hashes, Combiner<Job>, Collector<Key, Value>>::Type;
   using Target = typename If<hashes, Table, Output>::Type;
-  using Input = decltype(readerOf(&Job::template map<Emitter>));
+  using MapReader = decltype(readerOf(&Job::template map<Emitter>));
+  static constexpr bool endsRecords = same<LacksRecordEnd<Job>, Absent>;
+  static_assert(!endsRecords || MapReader::takes == takesRecords,
+                "with recordEnd, map takes Bytes or Record");
+  using Input = typename If<endsRecords, OwnRecordReader<Job>, MapReader>::Type;
 
   __device__ static void describe(Description& job) {
     job.mode = mode;
@@ -128,6 +133,13 @@ struct Engine {
       job.fieldCount = 0;
     } else {
       job.fieldCount = probeFields<Job>(job.fields, 0);
+    }
+  }
+
+  __device__ static void bound(const Source& source, Word units, bool settling, State* state,
+                               const Job& job) {
+    if constexpr (endsRecords) {
+      if (threadNumber() < units) Input::bound(job, source, threadNumber(), state, settling);
     }
   }
 
@@ -174,6 +186,11 @@ struct Engine {
 #define CUPRITE_JOB(Job)                                                                       \
   extern "C" __global__ void Job##_describe(cuprite::detail::Description* description) {       \
     cuprite::detail::Engine<Job>::describe(*description);                                      \
+  }                                                                                            \
+  extern "C" __global__ void Job##_bound(cuprite::detail::Source source,                       \
+                                         cuprite::detail::Word units, bool settling,           \
+                                         cuprite::detail::State* state, Job job) {             \
+    cuprite::detail::Engine<Job>::bound(source, units, settling, state, job);                  \
   }                                                                                            \
   extern "C" __global__ void __launch_bounds__(512, cuprite::detail::Engine<Job>::leastBlocks) \
       Job##_map(cuprite::detail::Engine<Job>::Target target, cuprite::detail::Source source,   \

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use cuprite_runtime::files::{self, Chunk, ChunkStream, Cut, Next, Source, StreamOptions};
-use cuprite_runtime::{Element, Result, error};
+use cuprite_runtime::{Argument, Element, Result, error};
 
 use crate::argument::fields;
 use crate::collect::batches;
@@ -18,6 +18,9 @@ use crate::{Job, Kind, Output, Pairs, Parameter, Type, View};
 
 /// A GPU wants many threads, each in its own cache line; a core wants few, long stretches.
 const UNIT_BYTES: (u64, u64) = (128, 4096);
+
+/// For own records, whose units each take a run-up, and a step of one thread.
+const LEAST_BOUNDED_UNIT_BYTES: u64 = 1024;
 
 /// Large enough that the pauses between chunks cost a few percent of the bus.
 const GPU_CHUNK_BYTES: u64 = 256 << 20;
@@ -62,6 +65,9 @@ impl Input {
     /// Fails unless this is what the job's `map` takes.
     pub(crate) fn require_mapped_by(&self, job: &Job) -> Result<()> {
         let given = match self {
+            Self::Text(Text { cut: Cut::BetweenFiles, .. }) if job.takes == Takes::OwnRecords => {
+                Takes::OwnRecords
+            }
             Self::Text(Text { cut: Cut::After(_) | Cut::BetweenFiles, .. })
                 if job.takes != Takes::Windows =>
             {
@@ -80,6 +86,7 @@ impl Input {
                     "a range of indices",
                     "rows of a buffer",
                     "pairs",
+                    "what its recordEnd cuts from Input.wholeFiles",
                 ][takes as usize]
             };
             let (wanted, given) = (name(job.takes), name(given));
@@ -133,6 +140,7 @@ impl Input {
     pub(crate) fn each_batch(
         &self,
         session: &Session,
+        job: &Job,
         progress: &Progress,
         map: &mut dyn FnMut(&Batch) -> Result<()>,
     ) -> Result<Vec<PathBuf>> {
@@ -143,13 +151,13 @@ impl Input {
             Ok(())
         };
         match self {
-            Self::Text(text) => return text.each_batch(session, progress, map),
+            Self::Text(text) => return text.each_batch(session, job, progress, map),
             Self::Indices(range) => {
                 let count = range.end.max(range.start).abs_diff(range.start);
                 progress.expect(count);
                 for units in batches(count, BATCH_UNITS) {
                     let base = (range.start as u64).wrapping_add(units.start);
-                    plain(as_keys(Type::NONE, None), base, units.end - units.start)?;
+                    plain(as_pairs(Type::NONE, None, None), base, units.end - units.start)?;
                 }
             }
             Self::Rows { buffer, columns } => {
@@ -158,7 +166,7 @@ impl Input {
                 progress.expect(buffer.length() / columns);
                 for rows in batches(buffer.length() / columns, BATCH_UNITS) {
                     let part = buffer.part(rows.start * columns..rows.end * columns);
-                    plain(as_keys(row, Some(&part)), rows.start, rows.end - rows.start)?;
+                    plain(as_pairs(row, Some(&part), None), rows.start, rows.end - rows.start)?;
                 }
             }
             Self::Result(_) | Self::Pairs(_) => {
@@ -178,15 +186,16 @@ impl Input {
     }
 }
 
-/// The kernels' `Pairs`, with no values.
-fn as_keys(cell: Type, data: Option<&View>) -> Parameter {
-    fields![cell.parameter(data, None), Type::NONE.parameter(None, None), 0].into()
+/// The kernels' `Pairs`, as a `Source` has them.
+fn as_pairs(cell: Type, data: Option<&View>, boundaries: Option<&View>) -> Parameter {
+    fields![cell.parameter(data, None), Type::NONE.parameter(boundaries, None), 0].into()
 }
 
 impl Text {
     fn each_batch(
         &self,
         session: &Session,
+        job: &Job,
         progress: &Progress,
         map: &mut dyn FnMut(&Batch) -> Result<()>,
     ) -> Result<Vec<PathBuf>> {
@@ -197,6 +206,8 @@ impl Text {
             true => (UNIT_BYTES.0, GPU_CHUNK_BYTES),
             false => (UNIT_BYTES.1, CPU_CHUNK_BYTES),
         };
+        let unit_bytes =
+            if job.bound.is_some() { unit_bytes.max(LEAST_BOUNDED_UNIT_BYTES) } else { unit_bytes };
         let chunk_bytes = chunk_bytes.min(session.share / 6).max(2 * self.overlap);
         let options =
             StreamOptions { chunk_bytes, cut: self.cut, overlap: self.overlap, read_ahead: 2 };
@@ -217,16 +228,28 @@ impl Text {
                 units += segment.bytes.div_ceil(unit_bytes);
             }
             let text = View::of(chunk.buffer, Element::Byte);
-            let source = fields![
-                as_keys(Type::NONE, Some(&text)),
+            let boundaries = job
+                .bound
+                .is_some()
+                .then(|| session.allocate(Element::Long, units, Place::Device))
+                .transpose()?;
+            let source = Parameter::from(fields![
+                as_pairs(Type::NONE, Some(&text), boundaries.as_ref()),
                 0,
                 &session.upload(&segments)?,
                 chunk.segments.len() as u64,
                 unit_bytes,
                 delimiter,
                 u64::from(self.binary),
-            ];
-            map(&Batch { source: source.into(), units, likely_keys: text.bytes() / 16 })?;
+            ]);
+            if let Some(bound) = job.bound.as_ref().filter(|_| units > 0) {
+                for settling in [false, true].map(Argument::Boolean) {
+                    let arguments =
+                        fields![source.clone(), units, settling, &session.state, job.fields()];
+                    session.launch(bound, session.shape(units), arguments)?;
+                }
+            }
+            map(&Batch { source, units, likely_keys: text.bytes() / 16 })?;
             if chunk.segments.iter().any(|segment| segment.position == 0) {
                 require_utf8(session.read_state()?[state::REFUSED], self.first_file, &files)?;
             }

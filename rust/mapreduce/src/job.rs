@@ -41,6 +41,8 @@ pub enum Takes {
     Indices,
     Rows,
     Pairs,
+    /// Records that end where the job's `recordEnd` says.
+    OwnRecords,
 }
 
 #[derive(Clone)]
@@ -51,6 +53,8 @@ pub struct Job {
     /// 0 if pairs are not combined in a table.
     pub(crate) slot_bytes: u64,
     pub(crate) takes: Takes,
+    /// Finds where own records start, if it takes those.
+    pub(crate) bound: Option<Arc<Kernel>>,
     /// What `map` reads, and what it emits.
     pub(crate) in_key: Type,
     pub(crate) in_value: Type,
@@ -101,13 +105,23 @@ impl Job {
         let cell = |at: usize| Type::decode(words[at] as i64, words[at + 1] as i64);
         let field_types =
             (0..words[15] as usize).map(|field| (cell(16 + 4 * field), cell(18 + 4 * field)));
+        let takes = [
+            Takes::Records,
+            Takes::Windows,
+            Takes::Indices,
+            Takes::Rows,
+            Takes::Pairs,
+            Takes::OwnRecords,
+        ][words[2] as usize];
         Ok(Self {
             device,
             kernels,
             mode: [Mode::MapOnly, Mode::Group, Mode::Reduce, Mode::Combine][words[0] as usize],
             slot_bytes: words[1],
-            takes: [Takes::Records, Takes::Windows, Takes::Indices, Takes::Rows, Takes::Pairs]
-                [words[2] as usize],
+            takes,
+            bound: (takes == Takes::OwnRecords)
+                .then(|| kernel(&format!("{name}_bound")))
+                .transpose()?,
             in_key: cell(3),
             in_value: cell(5),
             key: cell(7),

@@ -138,11 +138,12 @@ fn execute(
         input.files()
     } else if job.slot_bytes > 0 {
         let mut table = Table::new(session, job);
-        let files = input.each_batch(session, progress, &mut |batch| table.map(batch, emitted))?;
+        let files =
+            input.each_batch(session, job, progress, &mut |batch| table.map(batch, emitted))?;
         finished = table.finish(emitted)?;
         files
     } else {
-        input.each_batch(session, progress, &mut |batch| {
+        input.each_batch(session, job, progress, &mut |batch| {
             let (kernel, arguments) =
                 (&*job.kernels.map, fields![batch.source.clone(), job.fields()]);
             Collect { session, kernel, arguments, key: job.key, value: job.value }

@@ -10,7 +10,7 @@ struct Segment {
 };
 
 struct Source {
-  // A chunk's bytes or a buffer's rows are the keys.
+  // A chunk's bytes or a buffer's rows are the keys. The values are each unit's `Boundary`, if any.
   Pairs pairs;
   // The number of the first index or row.
   long long base;
@@ -72,7 +72,14 @@ __device__ void eachRecord(const Source& source, const Window& window, Take take
   }
 }
 
-enum Takes : long long { takesRecords, takesWindows, takesIndices, takesRows, takesPairs };
+enum Takes : long long {
+  takesRecords,
+  takesWindows,
+  takesIndices,
+  takesRows,
+  takesPairs,
+  takesOwnRecords
+};
 
 template <class T>
 struct Plain {

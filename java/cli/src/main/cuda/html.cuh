@@ -87,26 +87,28 @@ __device__ inline Bytes readAttributes(Bytes text, long long& at) {
   }
 }
 
-// Gives `take` the href of each <a> that has one, as it is written but for space around it.
-template <class Take>
-__device__ void eachLink(Bytes text, Take take) {
-  for (long long at = text.find('<'); at < text.size; at = text.find('<', at)) {
-    const bool closing = text[at + 1] == '/';
-    const long long start = at + 1 + closing;
-    if (isLetter(text[start])) {
-      for (at = start; at < text.size && !endsName(text[at]);) ++at;
-      const Bytes name = text.slice(start, at), href = readAttributes(text, at).trim();
-      if (closing || at >= text.size) continue;
-      if (spells(name, "a") && !href.empty()) take(href);
-      if (holdsOnlyText(name)) at = textEnd(text, at, name);
-    } else if (text.slice(at).startsWith("<!--")) {
-      at = commentEnd(text, at);
-    } else if (closing || text[start] == '!' || text[start] == '?') {
-      at = text.find('>', at);
-    } else {
-      ++at;
-    }
+// Steps past the tag, comment or declaration at `at`, or else past one byte. A start tag takes its
+// element's content with it if that is only text.
+__device__ inline long long markupEnd(Bytes text, long long at) {
+  if (text[at] != '<') return at + 1;
+  const bool closing = text[at + 1] == '/';
+  const long long start = at + 1 + closing;
+  if (isLetter(text[start])) {
+    for (at = start; at < text.size && !endsName(text[at]);) ++at;
+    const Bytes name = text.slice(start, at);
+    readAttributes(text, at);
+    return !closing && holdsOnlyText(name) ? textEnd(text, at, name) : at;
   }
+  if (text.slice(at).startsWith("<!--")) return commentEnd(text, at);
+  return closing || text[start] == '!' || text[start] == '?' ? text.find('>', at) : at + 1;
+}
+
+// If `markup` starts with a whole <a> tag, its href as it is written but for space around it.
+__device__ inline Bytes linkOf(Bytes markup) {
+  if (markup[0] != '<' || !isNameAt(markup, 1, "a")) return {};
+  long long at = 2;
+  const Bytes href = readAttributes(markup, at);
+  return at < markup.size ? href.trim() : Bytes();
 }
 
 // A link with its character references replaced, and without the tabs and line ends in it, which

@@ -62,10 +62,15 @@ CUPRITE_JOB(PageViews)
 struct Links : cuprite::Distinct {
   using Key = Bytes;
 
+  // A record is a piece of markup and the text after it.
+  __device__ static long long recordEnd(Bytes page, long long start) {
+    return page.find('<', html::markupEnd(page, start));
+  }
+
   template <class Emit>
-  __device__ static void map(cuprite::Record page, Emit& emit) {
-    html::eachLink(
-        page, [&](Bytes link) { emit(cuprite::join(html::Unescaped{link}, '\0', page.file)); });
+  __device__ static void map(cuprite::Record markup, Emit& emit) {
+    const Bytes link = html::linkOf(markup);
+    if (!link.empty()) emit(cuprite::join(html::Unescaped{link}, '\0', markup.file));
   }
 };
 CUPRITE_JOB(Links)

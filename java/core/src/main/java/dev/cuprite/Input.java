@@ -50,7 +50,10 @@ public sealed class Input {
     return Files.cut(paths, Byte.toUnsignedInt(delimiter), 0);
   }
 
-  /** Each file that is not empty as one record, of up to 1 GiB. */
+  /**
+   * Each file that is not empty as one record, or as those that the job's {@code recordEnd} cuts. A
+   * file has at most 1 GiB.
+   */
   public static Files wholeFiles(List<Path> paths) {
     return Files.cut(paths, StreamOptions.BETWEEN_FILES, 0);
   }

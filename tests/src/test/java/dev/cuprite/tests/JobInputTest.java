@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.cuprite.Codec;
 import dev.cuprite.FileTransferException;
 import dev.cuprite.Input;
+import dev.cuprite.Job;
 import dev.cuprite.Result;
 import dev.cuprite.junit.Unchecked;
 import java.io.OutputStream;
@@ -15,6 +16,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -61,6 +63,44 @@ class JobInputTest extends JobCase {
       records(Input.lines(file).split(from, from + step)).forEach(pieces::add);
     }
     assertThat(pieces).hasSizeGreaterThan(100).isEqualTo(whole);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 20, 3_000, 100_000})
+  void recordsEndWhereTheJobSays(int longestQuote) throws Exception {
+    Random random = new Random(Samples.SEED);
+    List<Map.Entry<String, Long>> expected = new ArrayList<>();
+    int[] sizes = {300_000, 0, 50, 280 * 1024 - 1, 10_000, 280 * 1024 + 1};
+    for (int file = 0; file < sizes.length; file++) {
+      boolean marked = file % 2 == 1;
+      StringBuilder text = new StringBuilder();
+      for (int room = sizes[file] - (marked ? 3 : 0); text.length() < room; ) {
+        String quoted = "x;".repeat(random.nextInt(longestQuote + 1));
+        String whole = random.nextInt(1000) + (quoted.isEmpty() ? ";" : "'" + quoted + "';");
+        String record = whole.substring(0, Math.min(whole.length(), room - text.length()));
+        expected.add(entry(record, file * FILE + text.length() + (marked ? 3 : 0)));
+        text.append(record);
+      }
+      file("file" + file, (marked ? "\uFEFF" : "") + text);
+    }
+    Job<String, Long> job = job("Statements", Codec.STRING, Codec.LONG);
+    assertPairs(own(job.run(Input.wholeFiles(List.of(folder)), (byte) '\'')), expected);
+  }
+
+  @Test
+  void aRecordHasAtLeastOneByte() throws Exception {
+    Job<String, Long> job = job("NeverAdvances", Codec.STRING, Codec.LONG);
+    assertThat(own(job.run(Input.wholeFiles(List.of(file("text", "abc"))))).keys())
+        .containsExactly("a", "b", "c");
+  }
+
+  @Test
+  void aJobThatEndsItsRecordsTakesOnlyWholeFiles() throws Exception {
+    Job<String, Long> job = job("NeverAdvances", Codec.STRING, Codec.LONG);
+    Input lines = Input.lines(file("text", "abc"));
+    assertThatThrownBy(() -> job.run(lines))
+        .isInstanceOf(IllegalArgumentException.class)
+        .hasMessageContainingAll("recordEnd", "Input.wholeFiles");
   }
 
   @ParameterizedTest

@@ -14,6 +14,23 @@ struct Records {
 };
 CUPRITE_JOB(Records)
 
+// A record ends with a semicolon that is outside quotes, which no look at its surroundings tells.
+struct Statements : Records {
+  char quote;
+  __device__ long long recordEnd(Bytes text, long long at) const {
+    for (; at < text.size && text[at] != ';'; ++at) {
+      if (text[at] == quote) at = text.find(quote, at + 1);
+    }
+    return at + 1;
+  }
+};
+CUPRITE_JOB(Statements)
+
+struct NeverAdvances : Records {
+  __device__ static long long recordEnd(Bytes, long long) { return -5; }
+};
+CUPRITE_JOB(NeverAdvances)
+
 // Counter 0 counts words and counter 1 lines.
 struct Words {
   using Key = Bytes;

@@ -17,7 +17,7 @@ import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 
-/** The links of cached pages, until all are sorted on the Java heap. One thread reads a page. */
+/** The links of cached pages, until all are sorted on the Java heap. */
 @SuppressWarnings("NullAway.Init")
 @State(Scope.Benchmark)
 public class SurveyLinks {
@@ -70,7 +70,6 @@ public class SurveyLinks {
       only = "size=" + ONE_PAGE,
       peer = "onStreams",
       bytes = "size",
-      slow = true,
       needs = Needs.NOTHING)
   public void links() {
     found = TextSearch.download(jobs.findLinks(pages)).getFirst();

@@ -105,8 +105,11 @@ class WebCommandsTest {
     Set<String> expected = new TreeSet<>();
     for (int file = 0; file < 300; file++) {
       StringBuilder html = new StringBuilder(file % 2 == 0 ? "" : "\uFEFF");
-      for (int i = 0; i < 60; i++) {
-        html.append(pieces[random.nextInt(pieces.length)].replace("@", "" + random.nextInt(30)));
+      // Many threads share a large page.
+      int length = file < 2 ? 30_000 : 60;
+      for (int i = 0; i < length; i++) {
+        html.append(
+            pieces[random.nextInt(pieces.length)].replace("@", "" + random.nextInt(length / 2)));
       }
       // Unlike a browser, jsoup reads tags in a textarea that never ends.
       Path page = Files.writeString(folder.resolve(file + ".html"), html + "</textarea>");
