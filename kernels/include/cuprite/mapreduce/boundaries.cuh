@@ -50,7 +50,11 @@ class OwnRecordReader {
 
  private:
   // Sharing reads a file twice, so one thread keeps a file of up to this many units.
+#ifdef __CUPRITE_CPU__
   static constexpr long long mostUnitsAlone = 64;
+#else
+  static constexpr long long mostUnitsAlone = 4;
+#endif
 
   static constexpr long long runUpBytes = 512;
 
