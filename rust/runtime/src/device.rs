@@ -127,6 +127,11 @@ impl Device {
         self.scheduler.lock_if_unwanted().map(|scheduler| self.use_scheduler(scheduler, act))
     }
 
+    /// Whether threads are in line for the scheduler.
+    pub(crate) fn is_contended(&self) -> bool {
+        self.scheduler.is_wanted()
+    }
+
     #[inline]
     fn use_scheduler<T>(
         &self,

@@ -79,7 +79,7 @@ impl Device {
     /// A small upload as a device copy from a pinned block that holds the host's content.
     pub(crate) fn small_upload(&self, target: Slice, host: &dyn HostEnd) -> Result<Option<Work>> {
         if target.bytes() >= WARM_BLOCK_BYTES {
-            self.with_scheduler(|scheduler| scheduler.poll());
+            self.try_with_scheduler(|scheduler| scheduler.poll());
         }
         let Some(mut block) = self.take_block(target)? else { return Ok(None) };
         host.read_into(0, block.bytes_mut())?;

@@ -30,14 +30,17 @@ impl Device {
         host: Arc<dyn HostEnd>,
         mut patience: Duration,
     ) -> Result<Option<RequestId>> {
-        if direction == Direction::Upload
+        // A small transfer calls the driver under the scheduler's lock, and a staged one outside it.
+        let may_be_small = !self.is_contended();
+        if may_be_small
+            && direction == Direction::Upload
             && let Some(work) = self.small_upload(slice, &*host)?
             && self.with_scheduler(|scheduler| scheduler.try_upload(work))?
         {
             return Ok(None);
         }
         let mut after = Vec::new();
-        if direction == Direction::Download {
+        if may_be_small && direction == Direction::Download {
             match self.try_download(slice, &*host, patience)? {
                 Attempt::Done => return Ok(None),
                 Attempt::Unfinished(copy) => (after, patience) = (vec![copy], Duration::ZERO),
