@@ -9,6 +9,9 @@ use cuprite_backend::Result;
 use super::source;
 use crate::HostEnd;
 
+/// Opening a file that is not cached takes at least as long as copying this.
+const OPENING_BYTES: u64 = 1 << 20;
+
 pub(super) struct Part {
     pub path: Arc<Path>,
     /// A small file is opened by the thread that reads it, as opening is most of its cost.
@@ -40,6 +43,10 @@ impl HostEnd for Parts {
 
     fn write_from(&self, _: u64, _: &[u8]) -> Result<()> {
         unreachable!("parts are only uploaded")
+    }
+
+    fn overhead_bytes(&self) -> u64 {
+        self.0.len() as u64 * OPENING_BYTES
     }
 }
 

@@ -20,6 +20,10 @@ const MOST_CHANNELS: usize = 20;
 /// transfer does not wait for a large one.
 pub const MOST_HELPED: usize = 16;
 
+/// A thread copies this much in the time that pinning a channel takes. Beyond two, workers get one for
+/// each such amount moved, so that a program which moves little does not pay for them all.
+const BYTES_TO_EARN_ONE: u64 = 32 << 20;
+
 pub struct Channel {
     stream: Box<dyn Stream>,
     slots: Box<dyn Memory>,
@@ -85,6 +89,8 @@ impl Channel {
 struct State {
     spare: Vec<Channel>,
     made: usize,
+    /// Of all the transfers that have begun.
+    bytes: u64,
 }
 
 pub struct Channels {
@@ -102,8 +108,10 @@ impl Channels {
         self.state.lock().made as u64 * 2 * SLOT_BYTES
     }
 
-    pub fn take(&self) -> Result<Channel> {
+    /// For the thread that begins a transfer of so many bytes.
+    pub fn take(&self, bytes: u64) -> Result<Channel> {
         let mut state = self.state.lock();
+        state.bytes = state.bytes.saturating_add(bytes);
         self.returned
             .wait_while(&mut state, |state| state.spare.is_empty() && state.made == MOST_CHANNELS);
         self.take_or_make(state)
@@ -112,7 +120,8 @@ impl Channels {
     /// For a worker, whose help is optional.
     pub fn take_if_plenty(&self) -> Option<Channel> {
         let state = self.state.lock();
-        (state.made - state.spare.len() < MOST_HELPED)
+        let is_earned = (state.bytes / BYTES_TO_EARN_ONE).max(2) > state.made as u64;
+        (state.made - state.spare.len() < MOST_HELPED && (is_earned || !state.spare.is_empty()))
             .then(|| self.take_or_make(state).ok())
             .flatten()
     }

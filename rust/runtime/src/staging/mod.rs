@@ -33,6 +33,11 @@ pub trait HostEnd: Send + Sync {
     fn is_parallel(&self) -> bool {
         true
     }
+
+    /// What it costs beyond copying, as the bytes that would take as long.
+    fn overhead_bytes(&self) -> u64 {
+        0
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

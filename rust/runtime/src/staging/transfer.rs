@@ -54,7 +54,8 @@ impl Transfer {
         let threads = (device.bytes / BYTES_PER_THREAD).clamp(1, most_threads);
         let chunk_bytes =
             (device.bytes / FEWEST_CHUNKS.max(threads * CHUNKS_PER_THREAD)).next_multiple_of(4096);
-        let channel = device.host.is_none().then(|| staging.channels.take()).transpose()?;
+        let effort = device.bytes + host.overhead_bytes();
+        let channel = device.host.is_none().then(|| staging.channels.take(effort)).transpose()?;
         let transfer = Arc::new(Self {
             staging: staging.clone(),
             direction,

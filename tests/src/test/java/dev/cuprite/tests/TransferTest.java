@@ -76,6 +76,13 @@ class TransferTest extends DeviceCase {
     assertThat(device.memory().stagingBytes()).isBetween(1L, 256L << 20);
   }
 
+  @Test
+  void pinsLittleUntilMuchHasBeenMoved() {
+    int[] values = Samples.noise(INT, 6 << 20, 0);
+    Samples.assertSame(ints(values).toArray(), values, "copy");
+    assertThat(device.memory().stagingBytes()).isBetween(1L, 20L << 20);
+  }
+
   /** Uses all but the ends of a zeroed buffer, which must stay zero. */
   private <A> void assertMoves(TypedBuffer<A> padded) throws InterruptedException {
     ElementType<A> type = padded.elementType();
