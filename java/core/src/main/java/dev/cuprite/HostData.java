@@ -40,6 +40,7 @@ record HostData(Object object, int start) {
   static HostData ofNio(Buffer host, TypedBuffer<?> buffer) {
     NioChunks chunks = NioChunks.of(host, buffer.elementType());
     buffer.requireLength(chunks.length());
+    chunks.requireAccessible();
     return ofChunks(chunks, buffer.bytes() >= BULK_BYTES && !NioChunks.isConfined(host));
   }
 }

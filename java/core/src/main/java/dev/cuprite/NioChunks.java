@@ -94,6 +94,13 @@ final class NioChunks implements HostData.Chunks {
     return host.capacity();
   }
 
+  /** Throws for a closed arena or another thread's, before a transfer can spoil its target. */
+  void requireAccessible() {
+    if (host.isDirect() && length() > 0) {
+      copy(ByteBuffer.allocate(type.bytes()), 0, true);
+    }
+  }
+
   @Override
   public void copy(ByteBuffer chunk, long offset, boolean toChunk) {
     Buffer pinned = view(chunk.order(ByteOrder.nativeOrder()), type);

@@ -77,6 +77,20 @@ class MemorySegmentTest {
   }
 
   @Test
+  void aByteBufferOutOfReachLeavesTheTargetAsItWas(Device device) {
+    try (DeviceBuffer<byte[]> buffer = device.allocate(ElementType.BYTE, 2 << 20)) {
+      Arena arena = Arena.ofConfined();
+      ByteBuffer source = arena.allocate(buffer.bytes()).fill((byte) 1).asByteBuffer();
+      CompletableFuture.runAsync(
+              () -> assertThrows(WrongThreadException.class, () -> buffer.copyFrom(source)))
+          .join();
+      arena.close();
+      assertThrows(IllegalStateException.class, () -> buffer.copyFrom(source));
+      assertArrayEquals(new byte[2 << 20], buffer.toArray());
+    }
+  }
+
+  @Test
   void refusesTheWrongSegment(Device device) {
     try (DeviceBuffer<byte[]> buffer = device.allocate(ElementType.BYTE, 8)) {
       Arena arena = Arena.ofConfined();
