@@ -30,8 +30,8 @@ impl Device {
         host: Arc<dyn HostEnd>,
         mut patience: Duration,
     ) -> Result<Option<RequestId>> {
-        // A small transfer calls the driver under the scheduler's lock, and a staged one outside it.
-        let may_be_small = !self.is_contended();
+        // A small transfer calls the driver under the scheduler's lock, and a staged one does not.
+        let may_be_small = !(self.is_contended() && self.resources()?.staging.has_room());
         if may_be_small
             && direction == Direction::Upload
             && let Some(work) = self.small_upload(slice, &*host)?

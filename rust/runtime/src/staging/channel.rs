@@ -20,8 +20,8 @@ const MOST_CHANNELS: usize = 20;
 /// transfer does not wait for a large one.
 pub const MOST_HELPED: usize = 16;
 
-/// A thread copies this much in the time that pinning a channel takes. Beyond two, workers get one for
-/// each such amount moved, so that a program which moves little does not pay for them all.
+/// A thread copies this much in the time that pinning a channel takes. Beyond two, workers get one
+/// for each such amount moved, so that a program which moves little does not pay for them all.
 const BYTES_TO_EARN_ONE: u64 = 32 << 20;
 
 pub struct Channel {
@@ -89,7 +89,7 @@ impl Channel {
 struct State {
     spare: Vec<Channel>,
     made: usize,
-    /// Of all the transfers that have begun.
+    /// Of all the transfers that have begun, with their ends' overheads.
     bytes: u64,
 }
 
@@ -106,6 +106,10 @@ impl Channels {
 
     pub fn pinned_bytes(&self) -> u64 {
         self.state.lock().made as u64 * 2 * SLOT_BYTES
+    }
+
+    pub fn has_spare(&self) -> bool {
+        !self.state.lock().spare.is_empty()
     }
 
     /// For the thread that begins a transfer of so many bytes.

@@ -94,6 +94,11 @@ impl Staging {
         self.blocks.pinned_bytes() + self.channels.pinned_bytes()
     }
 
+    /// Whether a transfer could begin without waiting or pinning.
+    pub fn has_room(&self) -> bool {
+        self.channels.has_spare()
+    }
+
     /// Returns when the device has done its part and no thread is using `host`, also on failure.
     ///
     /// # Safety
