@@ -214,14 +214,19 @@ impl<'a> Session<'a> {
 
     pub fn read_state(&self) -> Result<Vec<u64>> {
         let words = self.read([self.state.clone()])?;
-        if words[state::IMPURE] != 0 {
-            return Err(error!(
+        match words[state::IMPURE] {
+            0 => Ok(words),
+            1 => Err(error!(
                 Other,
                 "the job emitted other pairs when it ran again on the same input; its functions \
                  may run more than once, and must not depend on what they or others write"
-            ));
+            )),
+            _ => Err(error!(
+                Other,
+                "the job's recordEnd gave another answer on a text that was cut short; where a \
+                 search runs off the text's end, it must return text.size"
+            )),
         }
-        Ok(words)
     }
 }
 

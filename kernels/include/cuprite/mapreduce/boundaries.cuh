@@ -41,10 +41,14 @@ class OwnRecordReader {
     const bool shared = isShared(source, window);
     if (!shared && window.begin > 0) return;
     const long long stop = shared ? window.end : window.text.size;
-    for (long long start = shared ? boundaries(source)[unit].first : 0, end; start < stop;
-         start = end) {
+    long long start = shared ? boundaries(source)[unit].first : 0;
+    for (long long end; start < stop; start = end) {
       end = endOf(job, window.text, start);
       job.map(Record{window.text.slice(start, end), window.file, window.offset + start}, emit);
+    }
+    // This thread saw the whole text, so it finds out a guess that the cut misled.
+    if (stop < window.text.size && start != boundaries(source)[unit + 1].first) {
+      state->impure = inRecordEnd;
     }
   }
 

@@ -36,7 +36,7 @@ class Collector {
       if (!output.writing) {
         sizes[index + 1] = lane.at;
       } else if (lane.at != lane.end) {
-        output.state->impure = 1;
+        output.state->impure = inEmits;
       }
     });
   }

@@ -114,11 +114,14 @@ struct Pairs {
 
 constexpr int counterCount = 16;
 
+// Where a job gave another answer when it ran again.
+enum Impurity : Word { inEmits = 1, inRecordEnd };
+
 // What kernels tell the host.
 struct State {
   // Four times the number of a file that is not UTF-8, plus its `Refusal`.
   Word refused;
-  // A function emitted something else when it ran again.
+  // An `Impurity`, or 0.
   Word impure;
   // The `Shortage`s for which threads have stopped.
   Word shortages;

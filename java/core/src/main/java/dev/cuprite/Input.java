@@ -144,7 +144,8 @@ public sealed class Input {
 
     /**
      * Of each file, only the records that start at a byte from {@code from} up to {@code to}.
-     * Splits that cover a file give each of its records once, wherever they cut.
+     * Splits that cover a file give each of its records once, wherever they cut. Of {@link
+     * #wholeFiles}, the split with a file's first byte has all of it.
      */
     public Files split(long from, long to) {
       Objects.checkFromToIndex(from, to, Long.MAX_VALUE);

@@ -88,6 +88,14 @@ class JobInputTest extends JobCase {
   }
 
   @Test
+  void aRecordEndThatACutMisleadsFailsTheJob() throws Exception {
+    Job<String, Long> job = job("Lenient", Codec.STRING, Codec.LONG);
+    Path file = file("text", "\"" + "quoted line\n".repeat(30_000) + "\"\nlast\n");
+    assertThatThrownBy(() -> job.run(Input.wholeFiles(List.of(file))))
+        .hasMessageContainingAll("recordEnd", "text.size");
+  }
+
+  @Test
   void aRecordHasAtLeastOneByte() throws Exception {
     Job<String, Long> job = job("NeverAdvances", Codec.STRING, Codec.LONG);
     assertThat(own(job.run(Input.wholeFiles(List.of(file("text", "abc"))))).keys())

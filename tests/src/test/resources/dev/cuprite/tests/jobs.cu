@@ -26,6 +26,15 @@ struct Statements : Records {
 };
 CUPRITE_JOB(Statements)
 
+// Takes a quote that seems not to close for an ordinary character.
+struct Lenient : Records {
+  __device__ static long long recordEnd(Bytes text, long long at) {
+    const long long closing = text[at] == '"' ? text.find('"', at + 1) : text.size;
+    return text.find('\n', closing < text.size ? closing : at) + 1;
+  }
+};
+CUPRITE_JOB(Lenient)
+
 struct NeverAdvances : Records {
   __device__ static long long recordEnd(Bytes, long long) { return -5; }
 };
