@@ -16,6 +16,7 @@ import org.openjdk.jmh.annotations.TearDown;
 /** The CPU device, in its default mode. */
 public class CpuDevice {
   private static final int LENGTH = 1 << 24;
+  private static final int PART = 1 << 16;
   private static final int SIDE = 128;
   private static final int TILE = 16;
 
@@ -76,11 +77,19 @@ public class CpuDevice {
     on.device.queue().launch(on.saxpy, Grid.cover(LENGTH), LENGTH, 2f, on.x, on.y).waitFor();
   }
 
+  /** In parts, since the JIT vectorises a stream of elements only until other streams have run. */
   @Benchmark
   public void javaSaxpy(Heap heap) {
     float[] x = heap.x;
     float[] y = heap.y;
-    IntStream.range(0, LENGTH).parallel().forEach(i -> y[i] += 2f * x[i]);
+    IntStream.range(0, LENGTH / PART)
+        .parallel()
+        .forEach(
+            part -> {
+              for (int i = part * PART; i < (part + 1) * PART; i++) {
+                y[i] += 2f * x[i];
+              }
+            });
   }
 
   @Benchmark
