@@ -76,6 +76,7 @@ class TransferTest extends DeviceCase {
     assertThat(device.memory().stagingBytes()).isBetween(1L, 256L << 20);
   }
 
+  /** The upper bound tells only on a host with more than two cores. */
   @Test
   void pinsLittleUntilMuchHasBeenMoved() {
     int[] values = Samples.noise(INT, 6 << 20, 0);

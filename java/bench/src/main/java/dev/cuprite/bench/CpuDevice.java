@@ -77,7 +77,7 @@ public class CpuDevice {
     on.device.queue().launch(on.saxpy, Grid.cover(LENGTH), LENGTH, 2f, on.x, on.y).waitFor();
   }
 
-  /** In parts, since the JIT vectorises a stream of elements only until other streams have run. */
+  /** In parts, since a stream of single elements is often not vectorised in a shared JVM. */
   @Benchmark
   public void javaSaxpy(Heap heap) {
     float[] x = heap.x;
